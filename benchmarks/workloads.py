@@ -1,0 +1,85 @@
+"""The benchmark data sets, as float32, each with the side of its square map.
+
+Two come from Debian packages. They are read where they are installed, or else fetched with
+`apt-get download` and unpacked into build/data, which needs no root.
+"""
+
+import functools
+import gzip
+import subprocess
+import warnings
+from pathlib import Path
+
+import numpy as np
+from sklearn.datasets import load_digits, load_sample_image, make_blobs
+
+CACHE = Path(__file__).resolve().parent.parent / "build" / "data"
+
+
+def debian_file(package: str, path: str) -> Path:
+    if Path("/", path).exists():
+        return Path("/", path)
+    if not (CACHE / path).exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["apt-get", "download", package], cwd=CACHE, check=True)
+        subprocess.run(["dpkg", "-x", next(CACHE.glob(f"{package}_*.deb")), CACHE], check=True)
+    return CACHE / path
+
+
+def mlbench(name: str):
+    import rdata
+
+    path = debian_file("r-cran-mlbench", f"usr/lib/R/site-library/mlbench/data/{name}.rda")
+    with warnings.catch_warnings(action="ignore"):  # the files do not name their encoding
+        return rdata.read_rda(path)[name]
+
+
+def standardised(name: str) -> np.ndarray:
+    X = mlbench(name).select_dtypes("number").to_numpy(float)
+    return (X - X.mean(axis=0)) / X.std(axis=0)
+
+
+def fashion() -> np.ndarray:
+    path = "usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz"
+    images = gzip.decompress(debian_file("dataset-fashion-mnist", path).read_bytes())
+    return np.frombuffer(images, np.uint8, offset=16).reshape(-1, 784) / np.float32(255)
+
+
+def fashion32() -> np.ndarray:
+    X = rows("fashion") - rows("fashion").mean(axis=0)
+    return X @ np.linalg.eigh(X.T @ X)[1][:, :-33:-1]
+
+
+def patches() -> np.ndarray:
+    """Overlapping 6x6 colour patches of a photograph."""
+    image = load_sample_image("flower.jpg") / 255
+    windows = np.lib.stride_tricks.sliding_window_view(image, (6, 6), axis=(0, 1))
+    return windows[::2, ::2].reshape(-1, 108)
+
+
+SOURCES = {
+    "digits": lambda: load_digits().data,
+    "letters": lambda: standardised("LetterRecognition"),
+    "pixels": lambda: load_sample_image("china.jpg").reshape(-1, 3) / 255,
+    "shuttle": lambda: standardised("Shuttle"),
+    "fashion32": fashion32,
+    "fashion": fashion,
+    "satellite": lambda: standardised("Satellite"),
+    "patches": patches,
+    "blobs": lambda: make_blobs(400_000, 12, centers=25, cluster_std=2, random_state=0)[0],
+    "noise": lambda: np.random.default_rng(0).normal(size=(50_000, 48)),
+}
+MAIN = [
+    ("digits", 10), ("letters", 20), ("pixels", 16), ("shuttle", 30), ("fashion32", 10),
+    ("fashion32", 50), ("fashion", 20),
+]  # fmt: skip
+OTHERS = [("satellite", 14), ("patches", 32), ("blobs", 24), ("noise", 20)]
+
+
+@functools.cache
+def rows(name: str) -> np.ndarray:
+    path = CACHE / f"{name}.npy"
+    if not path.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        np.save(path, np.ascontiguousarray(SOURCES[name](), dtype=np.float32))
+    return np.load(path)

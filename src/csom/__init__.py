@@ -1,0 +1,36 @@
+"""Kohonen networks with a compiled core.
+
+Estimators train, a `Map` is what they produce, and everything else takes a `Map`.
+Importing csom loads only NumPy; the names that need more are loaded on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from csom._config import show_config
+from csom._lattice import Lattice
+from csom._map import Map, load
+
+if TYPE_CHECKING:
+    from csom import distance, metrics
+    from csom._estimators.som import SOM
+
+__version__ = "0.1.0"
+__all__ = ["SOM", "Lattice", "Map", "distance", "load", "metrics", "show_config"]
+
+_ESTIMATOR_MODULES = {"SOM": "som"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _ESTIMATOR_MODULES:
+        value = getattr(import_module(f"csom._estimators.{_ESTIMATOR_MODULES[name]}"), name)
+    elif name in __all__:
+        value = import_module(f"csom.{name}")
+    else:
+        raise AttributeError(f"module 'csom' has no attribute {name!r}")
+    globals()[name] = value
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,1 @@
+"""Estimators: parameters, validation and scikit-learn's conventions, around the training layer."""

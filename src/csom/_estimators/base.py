@@ -1,0 +1,85 @@
+"""What every estimator that produces a Map shares."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from csom._map import Map
+from csom._table import Table, as_table
+from csom._types import Array, Floats, Indices
+from csom.metrics import quantization_error
+
+
+class MapEstimator(BaseEstimator):
+    """An estimator whose whole fitted model is `map_`."""
+
+    map_: Map
+    n_jobs: int | None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "map_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @property
+    def codebook_(self) -> Floats:
+        check_is_fitted(self)
+        return self.map_.codebook
+
+    def _adopt(self, trained: Map, **attributes: Any) -> None:
+        """Replace the fitted state in one go, so that a failed fit leaves the old one."""
+        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, name)
+        vars(self).update(attributes, map_=trained, n_features_in_=trained.n_features)
+        if trained.feature_names is not None:
+            self.feature_names_in_ = np.array(trained.feature_names, dtype=object)
+
+    def _read(self, X: Any) -> Table:
+        check_is_fitted(self)
+        table = as_table(X, self.map_.feature_names)
+        if table.n_features != self.map_.n_features:
+            raise ValueError(
+                f"X has {table.n_features} features, but {type(self).__name__} "
+                f"is expecting {self.map_.n_features} features as input"
+            )
+        return table
+
+
+class Quantizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MapEstimator):
+    """An unsupervised estimator with the methods of KMeans."""
+
+    labels_: Indices
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.codebook_)
+
+    def predict(self, X: Any) -> Indices:
+        """Each row's winning unit; -1 for a row with no values."""
+        table = self._read(X)
+        return self.map_.winners(table, n_jobs=self.n_jobs)
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Indices:
+        """Fit, and give what `predict(X)` would."""
+        self.fit(X, sample_weight=sample_weight)
+        return self.labels_ if hasattr(self, "labels_") else self.predict(X)
+
+    def transform(self, X: Any) -> Array:
+        """Each row's distance to every unit: float32 for float32 rows, otherwise float64."""
+        table = self._read(X)
+        return self.map_.distances(table, self.n_jobs, table.result_dtype)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The quantization error, negated so that higher is better."""
+        table = self._read(X)
+        return -quantization_error(self.map_, table, sample_weight, n_jobs=self.n_jobs)

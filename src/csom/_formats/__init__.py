@@ -1,0 +1,1 @@
+"""File formats: plain arrays and settings, to and from files."""

@@ -1,0 +1,214 @@
+# The Python face of the training kernels.
+
+@cython.final
+cdef class Geometry:
+    """A lattice's positions, laid out for the kernels."""
+
+    cdef Grid grid
+    cdef cnp.ndarray positions
+    cdef bint regular, hexagonal
+
+    def __cinit__(self, shape, positions, period, pitch, play, bint regular, bint hexagonal):
+        cdef Py_ssize_t n = len(positions), axis
+        if not 0 < len(shape) <= MAX_GRID_AXES or n != math.prod(shape):
+            raise ValueError(f"{n} positions do not fill the shape {shape}")
+        self.grid.ndim, self.grid.n_units, self.grid.stride = len(shape), n, n + DLANES
+        self.positions = np.full((len(shape), n + DLANES), 1e30)  # the padding is out of reach
+        self.positions[:, :n] = positions.T
+        self.grid.positions = as_doubles(self.positions, len(shape) * (n + DLANES))
+        for axis in range(len(shape)):
+            self.grid.shape[axis], self.grid.period[axis] = shape[axis], period[axis]
+            self.grid.pitch[axis], self.grid.play[axis] = pitch[axis], play[axis]
+        self.regular, self.hexagonal = regular, hexagonal
+
+    def smooth(self, cnp.ndarray sums not None, int neighborhood, double radius, int n_threads):
+        """Spread each unit's sums over its neighbourhood, in place. See `aligned_zeros`."""
+        cdef Py_ssize_t width = round_up(cnp.PyArray_SIZE(sums) // self.grid.n_units, DLANES)
+        cdef double* values = as_doubles(sums, self.grid.n_units * width)
+        cdef bint done
+        with nogil:
+            done = smooth_sums(
+                &self.grid, self.regular, self.hexagonal, <Neighborhood>neighborhood, radius,
+                values, width, n_threads,
+            )
+        if not done:
+            raise MemoryError
+
+
+def aligned_zeros(Py_ssize_t n_rows, Py_ssize_t width):
+    """Float64 rows that start on cache lines, widened to whole vectors."""
+    width = round_up(width, DLANES)
+    cdef cnp.ndarray store = np.zeros(n_rows * width + ALIGNMENT // 8)
+    cdef Py_ssize_t skip = (<char*>align(cnp.PyArray_DATA(store)) - cnp.PyArray_BYTES(store)) // 8
+    return store[skip:skip + n_rows * width].reshape(n_rows, width)
+
+
+@cython.final
+cdef class Tally:
+    """One epoch's sums for each unit, folded over blocks of rows."""
+
+    cdef Fold fold
+    cdef Measure measure
+    cdef cnp.ndarray parts
+
+    def __cinit__(self, Measure measure not None, Py_ssize_t n_units, Py_ssize_t n_rows, bint gaps):
+        cdef Layout layout = lay_out_sums(measure.space.width, gaps)
+        cdef Py_ssize_t n_parts = count_parts(n_rows, n_units, layout.width)
+        self.measure = measure
+        self.parts = aligned_zeros(n_parts * n_units, layout.width)
+        self.fold = Fold(
+            &measure.space, layout, n_units, n_parts, <double*>cnp.PyArray_DATA(self.parts)
+        )
+
+    def add(
+        self, cnp.ndarray table, Py_ssize_t first_row, cnp.ndarray winners not None,
+        cnp.ndarray distances not None, cnp.ndarray weights, int n_threads,
+    ):
+        """Add a block of rows, whose winners came from a search of as many units."""
+        cdef Rows rows = as_rows(table, self.fold.space.width)
+        cdef Won won = Won(
+            rows, first_row, as_indices(winners, rows.n), as_doubles(distances, rows.n),
+            as_doubles(weights, rows.n),
+        )
+        with nogil:
+            add_block(&self.fold, &won, n_threads)
+
+    def close(self, int n_threads):
+        """Merge the parts. Gives the sums, and the rows' mean distance to their winners."""
+        cdef double weight = 0, error = 0
+        cdef Py_ssize_t unit
+        with nogil:
+            merge_parts(&self.fold, n_threads)
+            self.fold.n_parts = 1
+            for unit in range(self.fold.n_units):
+                weight += self.fold.sums[unit * self.fold.layout.width + self.fold.layout.weight]
+                error += self.fold.sums[unit * self.fold.layout.width + self.fold.layout.weight + 1]
+        return self.parts[:self.fold.n_units], error / weight
+
+    def write_means(self, cnp.ndarray codebook not None, int n_threads):
+        """Overwrite the units that have weight with their means, from the closed sums."""
+        cdef double* values = as_doubles(codebook, self.fold.n_units * self.fold.space.width)
+        with nogil:
+            divide_sums(
+                self.fold.space, self.fold.layout, self.fold.sums, self.fold.n_units, values,
+                n_threads,
+            )
+
+
+@cython.final
+cdef class Survey:
+    """Each column's weight, moments around an origin, and range, folded over blocks of rows."""
+
+    cdef cnp.ndarray origin, tables
+    cdef Py_ssize_t width
+
+    def __cinit__(self, origin, Py_ssize_t n_rows):
+        self.width = len(origin)
+        self.origin = aligned_zeros(1, self.width)[0]
+        self.origin[:self.width] = origin
+        cdef Py_ssize_t n_parts = min(MAX_PARTS, 1 + n_rows // (2 * SPAN))
+        self.tables = aligned_zeros(n_parts * N_STATISTICS, self.width).reshape(
+            n_parts, N_STATISTICS, -1
+        )
+        self.tables[:, <int>LOW], self.tables[:, <int>HIGH] = INFINITY, -INFINITY
+
+    def add(self, cnp.ndarray table, Py_ssize_t first_row, cnp.ndarray weights, int n_threads):
+        cdef Rows rows = as_rows(table, self.width)
+        cdef const double* row_weights = as_doubles(weights, rows.n)
+        cdef const double[::1] origin = self.origin
+        cdef double[:, :, ::1] tables = self.tables
+        with nogil:
+            survey_columns(
+                &rows, first_row, row_weights, &origin[0], &tables[0, 0, 0], tables.shape[0],
+                tables.shape[2], n_threads,
+            )
+
+    def close(self):
+        """Weight, sum, sum of squares, low, high, and whether a value is missing."""
+        tables = self.tables[:, :, :self.width]
+        sums, highs = tables[:, :<int>LOW].sum(axis=0), tables[:, <int>HIGH:].max(axis=0)
+        return *sums, tables[:, <int>LOW].min(axis=0), highs[0], highs[1] > 0
+
+
+@cython.final
+cdef class Stepper:
+    """A codebook that learns one row at a time."""
+
+    cdef Learner learner
+    cdef Arena arena
+    cdef object borrowed
+
+    def __cinit__(
+        self, Measure measure not None, Geometry geometry not None, int neighborhood,
+        cnp.ndarray codebook not None, cnp.ndarray votes=None,
+    ):
+        cdef Learner* learner = &self.learner
+        cdef Py_ssize_t n = geometry.grid.n_units, d = measure.space.width, unit, j
+        cdef Py_ssize_t n_padded = round_up(n, GROUP * DLANES)
+        cdef bint voting = measure.space.metric == HAMMING
+        cdef const double* values = as_doubles(codebook, n * d)
+        cdef const double* leads = as_doubles(votes, n * d)
+        self.borrowed = (measure, geometry)
+        learner[0] = Learner(
+            measure.space, &geometry.grid, <Neighborhood>neighborhood, n,
+            n_padded // (GROUP * DLANES), take_doubles(&self.arena, n_padded * d), NULL,
+            take_doubles(&self.arena, n_padded), False,
+        )
+        if voting:
+            learner.votes = take_doubles(&self.arena, n_padded * d)
+        if self.arena.failed:
+            raise MemoryError
+        for unit in range(n_padded):
+            learner.handicap[unit] = 0 if unit < n else INFINITY
+            for j in range(d):
+                weight_at(learner, learner.weights, unit)[j * DLANES] = (
+                    values[unit * d + j] if unit < n else 0
+                )
+                if voting:
+                    weight_at(learner, learner.votes, unit)[j * DLANES] = (
+                        leads[unit * d + j] if unit < n and leads != NULL else 0
+                    )
+            if unit < n and inverse_length(&learner.space, double_row(values + unit * d)) == 0:
+                learner.zero_units = True
+
+    def __dealloc__(self):
+        release(&self.arena)
+
+    def run(
+        self, cnp.ndarray table, const Py_ssize_t[::1] order, const double[::1] rates,
+        const double[::1] radii, int n_threads,
+    ):
+        """Take one step on each row in `order`. Gives the winners and their distances."""
+        cdef Py_ssize_t n = len(order), step
+        cdef Rows rows = as_rows(table, self.learner.space.width)
+        if n == 0 or len(rates) != n or len(radii) != n:
+            raise ValueError("each step needs a row, a rate and a radius")
+        for step in range(n):
+            if not 0 <= order[step] < rows.n:
+                raise IndexError(f"there is no row {order[step]}")
+        winners, distances = np.empty(n, np.intp), np.empty(n)
+        cdef Lesson lesson = Lesson(
+            rows, n, &order[0], &rates[0], &radii[0], as_indices(winners, n),
+            as_doubles(distances, n),
+        )
+        cdef bint done
+        with nogil:
+            done = teach(&self.learner, &lesson, n_threads)
+        if not done:
+            raise MemoryError
+        return winners, distances
+
+    cdef object copy_plane(self, double* plane):
+        out = np.empty((self.learner.n_units, self.learner.space.width))
+        cdef double[:, ::1] view = out
+        cdef Py_ssize_t unit
+        for unit in range(self.learner.n_units):
+            copy_unit(&self.learner, plane, unit, &view[unit, 0])
+        return out
+
+    def codebook(self):
+        return self.copy_plane(self.learner.weights)
+
+    def votes(self):
+        """The rest of a Hamming learner's state; otherwise None."""
+        return None if self.learner.votes == NULL else self.copy_plane(self.learner.votes)

@@ -1,0 +1,179 @@
+# The Python face of the search handle.
+
+cdef enum:
+    STACK_BYTES = 24576  # a single row's scratch space comes from the stack up to this size
+
+cdef double PAUSE_SECONDS = 0.12  # a long search checks for Ctrl-C about this often
+
+
+@cython.final
+cdef class Searcher:
+    """Finds winners in one codebook, which must not change while this exists."""
+
+    cdef Search search
+    cdef object borrowed
+    cdef void* big_scratch
+    cdef double singles_until_index
+    cdef readonly double steps  # done in tiles so far, and what scanning would have taken
+    cdef readonly double scan_steps
+    cdef readonly bint pruning_lost  # it was tried, and saved next to nothing
+
+    def __cinit__(
+        self, Measure measure not None, cnp.ndarray codebook not None, cnp.ndarray bias=None,
+        int n_threads=1,
+    ):
+        cdef Py_ssize_t n = len(codebook)
+        cdef const double* vectors = as_doubles(codebook, n * measure.space.width)
+        cdef const double* biases = as_doubles(bias, n)
+        if not 0 < n <= 1 << 24:
+            raise ValueError(f"a codebook has 1 to {1 << 24} units, not {n}")
+        self.borrowed = (measure, codebook, bias)
+        with nogil:
+            open_search(&self.search, &measure.space, vectors, n, biases, n_threads)
+        if single_bytes(&self.search) > STACK_BYTES:
+            self.big_scratch = take(&self.search.arena, single_bytes(&self.search))
+        if self.search.arena.failed:
+            raise MemoryError
+        self.singles_until_index = INFINITY
+        if screen_pays(&self.search):
+            self.singles_until_index = (
+                4 * build_cost(&self.search, PROJECTED) * LANES / (n * measure.space.width)
+            )
+
+    def __dealloc__(self):
+        close_search(&self.search)
+
+    cdef Index* need_index(self, IndexKind kind, int n_threads) noexcept:
+        """Threads that race here each build one, and all but the first throw theirs away."""
+        cdef Index* index
+        if self.search.indexes[<int>kind] == NULL:
+            with nogil:
+                index = build_index(&self.search, kind, n_threads)
+            with cython.critical_section(self):
+                if self.search.indexes[<int>kind] == NULL:
+                    self.search.indexes[<int>kind], index = index, NULL
+            free_index(index)
+        return self.search.indexes[<int>kind]
+
+    def prepare(self, int n_threads):
+        """Build the index for complete rows, if this codebook can gain from one."""
+        cdef IndexKind kind = index_kind(&self.search, False)
+        if build_cost(&self.search, kind) < INFINITY:
+            self.need_index(kind, n_threads)
+
+    cdef Index* choose_index(self, const Rows* rows, int n_threads) noexcept:
+        cdef IndexKind kind = index_kind(&self.search, mostly_gaps(rows))
+        cdef double n_tiles = rows.n / <double>TILE
+        if n_tiles < 2 * N_PROBES:
+            return NULL
+        if self.search.indexes[<int>kind] == NULL:
+            self.search.cycles_scanned += n_tiles * scan_cost(&self.search)
+            if self.search.cycles_scanned < PAYBACK * build_cost(&self.search, kind):
+                return NULL
+        return self.need_index(kind, n_threads)
+
+    def find(
+        self, cnp.ndarray table, Py_ssize_t k, cnp.ndarray winners not None,
+        cnp.ndarray distances, int n_threads, bint rough=False, bint hinted=False,
+        bint prune=True,
+    ):
+        """Write each row's k winners. False if a row is out of range.
+
+        `rough` allows float32 distances. `hinted` says that `winners` holds earlier winners.
+        """
+        cdef Job job, part
+        cdef Py_ssize_t start = 0, status = 0, i
+        cdef double steps = 0, began
+        if not 0 < k <= self.search.n_units or (k > 1 and (rough or hinted)):
+            raise ValueError(f"cannot find {k} winners")
+        job.search = &self.search
+        job.rows = as_rows(table, self.search.space.width)
+        job.results = Results(
+            k, NO_DISTANCES if distances is None else ROUGH_DISTANCES if rough else EXACT_DISTANCES,
+            as_indices(winners, job.rows.n * k), as_doubles(distances, job.rows.n * k),
+        )
+        job.hinted = hinted
+        job.index = self.choose_index(&job.rows, n_threads) if prune and uses_tiles(&job) else NULL
+        # The first slice is short enough for the worst case; the clock sizes the others.
+        cdef double length = n_threads * max(TILE, 2e7 * LANES / row_cycles(&self.search, k))
+        while start < job.rows.n and status == 0:
+            part = slice_job(&job, start, <Py_ssize_t>min(length, 1 << 24))
+            began = monotonic()
+            with nogil:
+                status = find_all(&part, n_threads, &steps)
+            PyErr_CheckSignals()
+            length *= min(4, PAUSE_SECONDS / max(monotonic() - began, 1e-6))
+            length = max(length, n_threads * TILE)
+            start += part.rows.n
+        if status < 0:
+            raise MemoryError
+        self.steps += steps
+        self.scan_steps += ceil_div(job.rows.n, TILE) * scan_cost(&self.search)
+        self.pruning_lost = (
+            job.index != NULL and job.index.lost and self.steps > 0.9 * self.scan_steps
+        )
+        return status == 0
+
+    def find_one(self, object sample, bint measure):
+        """The winner, or (winner, distance). None unless given a plain row that is in range."""
+        cdef char scratch[STACK_BYTES]
+        cdef Py_ssize_t winner
+        cdef double distance
+        cdef Podium podium = Podium(1, 0, &winner, &distance)
+        if type(sample) is not ndarray:
+            return None
+        cdef cnp.ndarray array = <cnp.ndarray>sample
+        cdef int kind = cnp.PyArray_TYPE(array)
+        if not (
+            cnp.PyArray_NDIM(array) == 1 and cnp.PyArray_DIM(array, 0) == self.search.space.width
+            and (kind == cnp.NPY_FLOAT or kind == cnp.NPY_DOUBLE) and cnp.PyArray_ISCARRAY_RO(array)
+        ):
+            return None
+        cdef Row row = Row(cnp.PyArray_BYTES(array), kind == cnp.NPY_DOUBLE)
+        if self.singles_until_index < INFINITY:
+            self.singles_until_index -= 1
+            if self.singles_until_index < 0:
+                self.singles_until_index = INFINITY
+                self.need_index(PROJECTED, 1)
+        if self.big_scratch == NULL:
+            find_single(&self.search, row, scratch, &podium, measure)
+        else:
+            with cython.critical_section(self):
+                find_single(&self.search, row, self.big_scratch, &podium, measure)
+        if winner == OUT_OF_RANGE:
+            return None
+        if measure:
+            return winner, distance
+        return winner
+
+
+def principal_components(
+    Measure measure not None, cnp.ndarray table, Py_ssize_t n_axes, int n_threads
+):
+    """A basis for most of the variance of complete rows, and their coordinates on it.
+
+    Both are in the measure's space, around the rows' mean.
+    """
+    cdef Rows rows = as_rows(table, measure.space.width)
+    cdef Py_ssize_t padded = measure.space.padded
+    cdef Arena arena = new_arena()
+    cdef Frame frame
+    cdef Matrix matrix
+    cdef bint done = False
+    if not 0 < n_axes <= MAX_AXES or rows.n == 0:
+        raise ValueError(f"cannot find {n_axes} axes of {rows.n} rows")
+    axes = np.empty((n_axes + UNITS_PER_STEP, tile_stride(rows.width)), np.float32)
+    places = np.empty((n_axes + UNITS_PER_STEP, tile_stride(rows.n)), np.float32)
+    cdef float[:, ::1] axes_view = axes, places_view = places
+    with nogil:
+        fit_frame(&frame, &measure.space, &rows, &arena)
+        matrix = Matrix(take_floats(&arena, rows.n * padded), rows.width, padded, NULL)
+        if not arena.failed:
+            frame_rows(&frame, &rows, <float*>matrix.values, padded, n_threads)
+            done = principal_axes(
+                &matrix, rows.n, n_axes, 4, &axes_view[0, 0], &places_view[0, 0], n_threads
+            )
+        release(&arena)
+    if not done:
+        raise MemoryError
+    return axes[:n_axes, :rows.width].astype(float), places[:n_axes, :rows.n] / np.float64(frame.gain)

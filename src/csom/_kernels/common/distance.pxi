@@ -1,0 +1,211 @@
+# The float64 distance. It defines the winner: every faster path only narrows its work.
+
+cdef enum Metric:  # in the order of csom._space.METRICS
+    EUCLIDEAN
+    MANHATTAN
+    CHEBYSHEV
+    MINKOWSKI
+    COSINE
+    HAMMING
+
+cdef enum:
+    # In place of a winner:
+    NO_VALUES = -1  # the row has no observed feature of non-zero weight
+    OUT_OF_RANGE = -2  # the row holds an infinity, or a value past VALUE_LIMIT
+
+cdef double VALUE_LIMIT = 1e100  # keeps sums of squares finite
+
+cdef struct Space:
+    Metric metric
+    double p
+    Py_ssize_t width
+    Py_ssize_t padded  # width, rounded up to whole float32 vectors
+    const double* factor  # feature weight over scale; zeros in the padding
+
+# Tags. A function with a fused tag argument is compiled once for each kind of term, which
+# keeps the choice of metric out of its loops.
+cdef struct Square:
+    char unused
+cdef struct Absolute:
+    char unused
+cdef struct Largest:
+    char unused
+cdef struct Mismatch:
+    char unused
+cdef struct Product:
+    char unused
+
+ctypedef fused ExactTerm:
+    Square
+    Absolute
+    Largest
+    Mismatch
+    Product
+
+
+cdef inline dvec add_exact_term(
+    ExactTerm* tag, dvec total, dvec x, dvec w, dvec factor
+) noexcept nogil:
+    """Add one feature's share to a distance. A NaN in x or w adds nothing."""
+    cdef dvec zero = d_splat(0), term
+    if ExactTerm is Product:
+        term = d_mul(d_mul(x, factor), d_mul(w, factor))
+        return d_add(total, d_if_less(d_splat(-1), d_abs(term), term, zero))
+    elif ExactTerm is Mismatch:
+        return d_add(total, d_if_less(zero, d_abs(d_sub(x, w)), factor, zero))
+    else:
+        term = d_mul(d_sub(x, w), factor)
+        if ExactTerm is Square:
+            return d_add(total, d_max(d_mul(term, term), zero))
+        elif ExactTerm is Absolute:
+            return d_add(total, d_max(d_abs(term), zero))
+        else:
+            return d_max(d_abs(term), total)
+
+
+cdef inline double combine(ExactTerm* tag, double a, double b) noexcept nogil:
+    if ExactTerm is Largest:
+        return max(a, b)
+    else:
+        return a + b
+
+
+cdef inline double sum_short(
+    ExactTerm* tag, const double* x, const double* w, const double* factor, Py_ssize_t n
+) noexcept nogil:
+    """Eight running sums, a tree over them, then the leftover terms one by one."""
+    cdef dvec running[8]
+    cdef double parts[8]
+    cdef Py_ssize_t step, i, j, whole = n - n % 8
+    cdef double total = 0
+    if whole:
+        for i in range(8 // DLANES):
+            running[i] = d_splat(0)
+        for step in range(whole // 8):
+            for i in range(8 // DLANES):
+                j = 8 * step + i * DLANES
+                running[i] = add_exact_term(
+                    tag, running[i], d_load(x + j), d_load(w + j), d_load(factor + j)
+                )
+        for i in range(8 // DLANES):
+            d_store(parts + i * DLANES, running[i])
+        total = combine(
+            tag,
+            combine(tag, combine(tag, parts[0], parts[1]), combine(tag, parts[2], parts[3])),
+            combine(tag, combine(tag, parts[4], parts[5]), combine(tag, parts[6], parts[7])),
+        )
+    for i in range(ceil_div(n - whole, DLANES)):
+        j = whole + i * DLANES
+        d_store(parts + i * DLANES, add_exact_term(
+            tag, d_splat(0), load_chunk(double_row(x), j, n), load_chunk(double_row(w), j, n),
+            d_load(factor + j),
+        ))
+    for i in range(n - whole):
+        total = combine(tag, total, parts[i])
+    return total
+
+
+cdef double sum_terms(
+    ExactTerm* tag, const double* x, const double* w, const double* factor, Py_ssize_t n
+) noexcept nogil:
+    """Add up in the order of numpy.sum, so that even rounding ties fall as they do there."""
+    cdef Py_ssize_t half = n // 16 * 8
+    if n <= 128:
+        return sum_short(tag, x, w, factor, n)
+    return combine(
+        tag,
+        sum_terms(tag, x, w, factor, half),
+        sum_terms(tag, x + half, w + half, factor + half, n - half),
+    )
+
+
+cdef inline double raise_to(double base, double p) noexcept nogil:
+    cdef double result = base
+    cdef int _
+    if p > 16 or p != <int>p:
+        return pow(base, p)
+    for _ in range(<int>p - 1):
+        result *= base
+    return result
+
+
+cdef double minkowski_distance(
+    const Space* space, const double* x, const double* w
+) noexcept nogil:
+    cdef double largest = sum_terms(<Largest*>NULL, x, w, space.factor, space.width)
+    cdef double gap, total = 0, unit = 1
+    cdef Py_ssize_t j
+    if largest == 0:
+        return 0
+    if fabs(space.p * log2(largest)) > 900:  # the powers would leave float64's range
+        unit = largest
+    for j in range(space.width):
+        gap = fabs((x[j] - w[j]) * space.factor[j])
+        if gap > 0:
+            total += raise_to(gap / unit, space.p)
+    return unit * pow(total, 1 / space.p)
+
+
+cdef double cosine_distance(const Space* space, const double* x, const double* w) noexcept nogil:
+    """One minus the cosine, over the features that both rows have. A zero row is at 1."""
+    cdef dvec zero = d_splat(0), dot = zero, x_square = zero, w_square = zero
+    cdef dvec a, b, product
+    cdef Py_ssize_t j = 0
+    while j < space.width:
+        a = d_mul(load_chunk(double_row(x), j, space.width), d_load(space.factor + j))
+        b = d_mul(load_chunk(double_row(w), j, space.width), d_load(space.factor + j))
+        product = d_abs(d_mul(a, b))  # NaN where either is missing
+        a = d_if_less(d_splat(-1), product, a, zero)
+        b = d_if_less(d_splat(-1), product, b, zero)
+        dot = d_fma(a, b, dot)
+        x_square = d_fma(a, a, x_square)
+        w_square = d_fma(b, b, w_square)
+        j += DLANES
+    cdef double lengths = sqrt(d_total(x_square)) * sqrt(d_total(w_square))
+    return min(max(1 - d_total(dot) / lengths, 0.0), 2.0) if lengths > 0 else 1.0
+
+
+cdef inline double exact_distance(
+    const Space* space, const double* x, const double* w
+) noexcept nogil:
+    if space.metric == EUCLIDEAN:
+        return sqrt(sum_terms(<Square*>NULL, x, w, space.factor, space.width))
+    if space.metric == MANHATTAN:
+        return sum_terms(<Absolute*>NULL, x, w, space.factor, space.width)
+    if space.metric == CHEBYSHEV:
+        return sum_terms(<Largest*>NULL, x, w, space.factor, space.width)
+    if space.metric == HAMMING:
+        return sum_terms(<Mismatch*>NULL, x, w, space.factor, space.width)
+    if space.metric == COSINE:
+        return cosine_distance(space, x, w)
+    return minkowski_distance(space, x, w)
+
+
+cdef inline int read_row(const Space* space, Row row, double* values) noexcept nogil:
+    """Widen a row into `values`, which is padded. Gives 0, NO_VALUES or OUT_OF_RANGE."""
+    cdef dvec zero = d_splat(0), largest = zero, weight_seen = zero, x
+    cdef Py_ssize_t j = 0
+    while j < space.width:
+        x = load_chunk(row, j, space.width)
+        d_store(values + j, x)
+        x = d_if_less(zero, d_load(space.factor + j), d_abs(x), d_splat(-1))
+        largest = d_max(x, largest)
+        weight_seen = d_if_less(d_splat(-1), x, d_splat(1), weight_seen)
+        j += DLANES
+    if d_le_bits(largest, d_splat(VALUE_LIMIT)) != (1 << DLANES) - 1:
+        return OUT_OF_RANGE
+    return 0 if d_le_bits(d_splat(1), weight_seen) else NO_VALUES
+
+
+cdef inline double inverse_length(const Space* space, Row row) noexcept nogil:
+    """What a row is multiplied by before use: 1, but for cosine, which normalises it."""
+    cdef dvec total = d_splat(0), x
+    cdef Py_ssize_t j = 0
+    if space.metric != COSINE:
+        return 1
+    while j < space.width:
+        x = load_chunk(row, j, space.width)
+        total = add_exact_term(<Product*>NULL, total, x, x, d_load(space.factor + j))
+        j += DLANES
+    cdef double length = sqrt(d_total(total))
+    return 1 / length if length > 0 else 0

@@ -1,0 +1,130 @@
+# The primitives of simd.h, and the reductions built from them.
+
+cdef extern from "simd.h" nogil:
+    ctypedef struct vec:  # LANES floats
+        pass
+    ctypedef struct dvec:  # DLANES doubles
+        pass
+
+    enum:
+        LANES
+        DLANES
+        TILE  # rows searched together, one to a lane
+        TILE_VECTORS  # TILE / LANES
+        UNITS_PER_STEP  # units whose scores for a whole tile fit in the registers
+
+    vec v_load(const float* source)
+    void v_store(float* target, vec a)
+    vec v_splat(float value)
+    vec v_add(vec a, vec b)
+    vec v_sub(vec a, vec b)
+    vec v_mul(vec a, vec b)
+    vec v_fma(vec a, vec b, vec c)  # c + a * b
+    vec v_fnma(vec a, vec b, vec c)  # c - a * b
+    vec v_min(vec a, vec b)  # b where a is NaN
+    vec v_max(vec a, vec b)  # b where a is NaN
+    vec v_abs(vec a)
+    vec v_sqrt(vec a)
+    vec v_if_less(vec a, vec b, vec yes, vec no)
+    unsigned v_le_bits(vec a, vec b)  # bit i is a[i] <= b[i]
+    vec v_zip_low(vec a, vec b)  # a[0], b[0], a[1], b[1], ...
+    vec v_zip_high(vec a, vec b)  # the same from the upper halves
+
+    dvec d_load(const double* source)
+    dvec d_load_first(const double* source, Py_ssize_t n)  # 0 < n < DLANES; zeros follow
+    dvec d_load_floats(const float* source)
+    dvec d_load_first_floats(const float* source, Py_ssize_t n)
+    void d_store(double* target, dvec a)
+    void d_store_floats(float* target, dvec a)
+    dvec d_splat(double value)
+    dvec d_add(dvec a, dvec b)
+    dvec d_sub(dvec a, dvec b)
+    dvec d_mul(dvec a, dvec b)
+    dvec d_div(dvec a, dvec b)
+    dvec d_fma(dvec a, dvec b, dvec c)
+    dvec d_fnma(dvec a, dvec b, dvec c)
+    dvec d_min(dvec a, dvec b)
+    dvec d_max(dvec a, dvec b)
+    dvec d_abs(dvec a)
+    dvec d_sqrt(dvec a)
+    dvec d_if_less(dvec a, dvec b, dvec yes, dvec no)
+    unsigned d_le_bits(dvec a, dvec b)
+    dvec d_shift_52(dvec a)  # moves the lowest bits of the mantissa into the exponent
+
+    void prefetch(const void* address)
+    int lowest_bit(unsigned bits)
+    int omp_get_num_threads()
+    void team_barrier()
+
+
+cdef inline Py_ssize_t ceil_div(Py_ssize_t n, Py_ssize_t step) noexcept nogil:
+    return (n + step - 1) // step
+
+
+cdef inline Py_ssize_t round_up(Py_ssize_t n, Py_ssize_t step) noexcept nogil:
+    return ceil_div(n, step) * step
+
+
+cdef inline vec v_least(vec a) noexcept nogil:
+    """The least lane, in every lane."""
+    cdef int span = 1
+    while span < LANES:
+        a = v_min(v_zip_low(a, a), v_zip_high(a, a))
+        span *= 2
+    return a
+
+
+cdef inline float v_first(vec a) noexcept nogil:
+    cdef float lanes[LANES]
+    v_store(lanes, a)
+    return lanes[0]
+
+
+cdef inline float v_total(vec a) noexcept nogil:
+    cdef int span = 1
+    while span < LANES:
+        a = v_add(v_zip_low(a, a), v_zip_high(a, a))
+        span *= 2
+    return v_first(a)
+
+
+cdef inline double d_total(dvec a) noexcept nogil:
+    cdef double lanes[DLANES]
+    cdef int i, half = DLANES // 2
+    d_store(lanes, a)
+    while half:
+        for i in range(half):
+            lanes[i] += lanes[i + half]
+        half //= 2
+    return lanes[0]
+
+
+cdef inline double d_least(dvec a) noexcept nogil:
+    cdef double lanes[DLANES]
+    cdef int i, half = DLANES // 2
+    d_store(lanes, a)
+    while half:
+        for i in range(half):
+            lanes[i] = min(lanes[i], lanes[i + half])
+        half //= 2
+    return lanes[0]
+
+
+cdef inline void transpose_square(
+    const float* source, Py_ssize_t source_stride, float* target, Py_ssize_t target_stride
+) noexcept nogil:
+    """Transpose LANES x LANES floats: log2(LANES) perfect shuffles do that."""
+    cdef vec rows[LANES]
+    cdef vec shuffled[LANES]
+    cdef int i, span = 1
+    for i in range(LANES):
+        rows[i] = v_load(source + i * source_stride)
+    while span < LANES:
+        for i in range(LANES // 2):
+            shuffled[2 * i] = v_zip_low(rows[i], rows[i + LANES // 2])
+            shuffled[2 * i + 1] = v_zip_high(rows[i], rows[i + LANES // 2])
+        for i in range(LANES):
+            rows[i] = shuffled[i]
+        span *= 2
+    for i in range(LANES):
+        v_store(target + i * target_stride, rows[i])

@@ -1,0 +1,235 @@
+# Many rows: threads take segments, and each segment is scanned or, where that pays, sorted into
+# packets of neighbouring rows and pruned. The winners do not depend on any of these choices.
+
+cdef enum:
+    N_PROBES = 6  # tiles of a segment that try pruning before the rest commit to it
+    SORTING_COST = 12 * TILE  # steps for each tile
+
+cdef struct Job:
+    const Search* search
+    Index* index  # NULL to scan
+    Rows rows
+    Results results
+    bint hinted  # the results hold earlier winners of these rows
+
+cdef struct Worker:
+    Contest contest
+    Packet packet
+    int32_t* counting  # 0, 1, 2, ...
+    int32_t* keys
+    int32_t* order
+    int32_t* bins
+    Py_ssize_t n_set_aside  # rows with gaps, listed in `keys`: they cannot be projected
+    void* single
+    double* podium_keys
+    double steps
+
+
+cdef inline Job slice_job(const Job* job, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
+    cdef Job part = job[0]
+    part.rows = slice_rows(&job.rows, start, n)
+    part.results.winners += start * job.results.k
+    if job.results.wanted != NO_DISTANCES:
+        part.results.distances += start * job.results.k
+    return part
+
+
+cdef void route_rows(Worker* worker, const Job* job) noexcept nogil:
+    """Give each row a key that places it in the tree: by its last winner, or by descent."""
+    cdef const Index* index = job.index
+    cdef Tile* tile = &worker.contest.tile
+    cdef const float* coordinates = &worker.packet.projected[0] if index.n_axes else tile.values
+    cdef Py_ssize_t i, n = job.rows.n
+    if job.hinted:
+        for i in range(n):
+            worker.keys[i] = index.tree.place[max(job.results.winners[i], 0)]
+        return
+    for i in range(ceil_div(n, TILE)):
+        load_tile(tile, &job.search.frame, &job.rows, worker.counting + i * TILE, n - i * TILE)
+        score_products(
+            tile.values, &index.axes, job.search.every_unit, min(index.n_axes, SPLIT_AXES),
+            worker.packet.projected,
+        )
+        descend_tile(&index.tree, coordinates, worker.keys + i * TILE)
+
+
+cdef void sort_rows(Worker* worker, Py_ssize_t n, Py_ssize_t n_keys) noexcept nogil:
+    """A counting sort on as many leading bits of the keys as there are rows to tell apart."""
+    cdef int32_t* bins = worker.bins
+    cdef const int32_t* keys = worker.keys
+    cdef int32_t i, total = 0, at
+    cdef int shift = 0
+    while n_keys >> shift > n:
+        shift += 1
+    n_keys = (n_keys >> shift) + 1
+    memset(bins, 0, n_keys * sizeof(int32_t))
+    for i in range(n):
+        bins[keys[i] >> shift] += 1
+    for i in range(n_keys):
+        bins[i], total = total, total + bins[i]
+    for i in range(n):
+        at = bins[keys[i] >> shift]
+        bins[keys[i] >> shift] = at + 1
+        worker.order[at] = i
+
+
+cdef void scan_rows(
+    Worker* worker, const Job* job, const int32_t* chosen, Py_ssize_t n
+) noexcept nogil:
+    cdef Contest* contest = &worker.contest
+    while n > 0:
+        load_tile(&contest.tile, &job.search.frame, &job.rows, chosen, n)
+        start_contest(contest)
+        enter(contest, job.search.every_unit, job.search.n_units)
+        finish_contest(contest, &job.rows, chosen, n, &job.results)
+        worker.steps += scan_cost(job.search)
+        chosen += TILE
+        n -= TILE
+
+
+cdef double prune_tile(Worker* worker, const Job* job, Py_ssize_t tile) noexcept nogil:
+    cdef Contest* contest = &worker.contest
+    cdef const int32_t* chosen = worker.order + tile * TILE
+    cdef Py_ssize_t lane, n = job.rows.n - tile * TILE
+    load_tile(&contest.tile, &job.search.frame, &job.rows, chosen, n)
+    if job.index.n_axes and contest.tile.gaps:
+        # For now these lanes compete with zeros in their gaps; a scan corrects them later.
+        for lane in range(min(n, TILE)):
+            worker.keys[worker.n_set_aside] = chosen[lane]
+            worker.n_set_aside += contest.tile.gaps >> lane & 1
+        contest.tile.gaps = 0
+    start_contest(contest)
+    cdef double steps = SORTING_COST + enter_nearby(contest, job.index, &worker.packet)
+    finish_contest(contest, &job.rows, chosen, n, &job.results)
+    worker.steps += steps
+    return steps
+
+
+cdef void prune_rows(Worker* worker, const Job* job) noexcept nogil:
+    cdef Py_ssize_t n = job.rows.n, n_tiles = ceil_div(n, TILE), tile, n_probes = 0
+    cdef Py_ssize_t gap = ceil_div(n_tiles, N_PROBES)
+    cdef double steps = 0
+    route_rows(worker, job)
+    sort_rows(worker, n, job.search.n_units)
+    worker.n_set_aside = 0
+    tile = gap // 2
+    while tile < n_tiles:
+        steps += prune_tile(worker, job, tile)
+        n_probes += 1
+        tile += gap
+    if steps > n_probes * scan_cost(job.search):
+        job.index.tile_backoff = BACKOFF * n
+        job.index.lost = True
+        scan_rows(worker, job, worker.counting, n)
+        return
+    for tile in range(n_tiles):
+        if tile % gap != gap // 2:
+            prune_tile(worker, job, tile)
+    scan_rows(worker, job, worker.keys, worker.n_set_aside)
+
+
+cdef void find_singly(const Job* job, void* scratch, double* keys) noexcept nogil:
+    cdef const Results* out = &job.results
+    cdef bint measure = out.wanted != NO_DISTANCES
+    cdef Podium podium
+    cdef Py_ssize_t i
+    for i in range(job.rows.n):
+        if measure:
+            keys = out.distances + i * out.k
+        podium = Podium(out.k, 0, out.winners + i * out.k, keys)
+        find_single(job.search, row_at(&job.rows, i), scratch, &podium, measure)
+
+
+cdef inline bint uses_tiles(const Job* job) noexcept nogil:
+    return job.search.screens and job.results.k <= MAX_TILE_K
+
+
+cdef Py_ssize_t find_segment(Worker* worker, const Job* job) noexcept nogil:
+    """Gives the number of rows that are out of range."""
+    cdef Py_ssize_t i, n_refused = 0
+    if not uses_tiles(job):
+        find_singly(job, worker.single, worker.podium_keys)
+    elif job.index == NULL:
+        scan_rows(worker, job, worker.counting, job.rows.n)
+    elif job.index.tile_backoff > 0:
+        job.index.tile_backoff -= job.rows.n
+        scan_rows(worker, job, worker.counting, job.rows.n)
+    else:
+        prune_rows(worker, job)
+    for i in range(job.rows.n * job.results.k):
+        n_refused += job.results.winners[i] == OUT_OF_RANGE
+    return n_refused
+
+
+cdef Worker* hire_workers(
+    const Job* job, int n_workers, Py_ssize_t n_rows, Arena* arena
+) noexcept nogil:
+    cdef Worker* workers = <Worker*>take(arena, n_workers * sizeof(Worker))
+    cdef int32_t* counting = take_ints(arena, n_rows)
+    cdef Worker* worker
+    cdef Py_ssize_t i
+    if arena.failed:
+        return NULL
+    for i in range(n_rows):
+        counting[i] = <int32_t>i
+    for i in range(n_workers):
+        worker = &workers[i]
+        worker.steps = 0
+        worker.counting = counting
+        if not uses_tiles(job):
+            worker.single = take(arena, single_bytes(job.search))
+            worker.podium_keys = take_doubles(arena, job.results.k)
+            continue
+        open_contest(&worker.contest, job.search, job.results.k, arena)
+        if job.index != NULL:
+            worker.keys = take_ints(arena, n_rows + TILE)
+            worker.order = take_ints(arena, n_rows)
+            worker.bins = take_ints(arena, n_rows + 1)
+    return NULL if arena.failed else workers
+
+
+cdef inline double row_cycles(const Search* search, Py_ssize_t k) noexcept nogil:
+    """About what one row costs without pruning."""
+    cdef double cycles = 20 + search.space.width + scan_cost(search) / TILE
+    if search.space.metric == MINKOWSKI or search.space.metric == COSINE:
+        cycles *= 4
+    return cycles if search.screens and k <= MAX_TILE_K else 16 * cycles
+
+
+cdef Py_ssize_t find_all(const Job* job, int n_threads, double* steps) noexcept nogil:
+    """Gives the number of rows out of range, or -1 without memory. Adds the work to `steps`."""
+    cdef const Search* search = job.search
+    cdef Py_ssize_t n = job.rows.n, segment, n_refused = 0
+    cdef Arena arena = new_arena()
+    cdef Job part
+    n_threads = team_size(n * row_cycles(search, job.results.k), n_threads)
+    # Long segments give tight packets, and short ones stay in the cache and share out evenly.
+    cdef Py_ssize_t length = min(max(8192, 32 * search.n_units), 1 << 18)
+    if job.index == NULL:
+        length = min(max(n // (8 * n_threads), TILE), 4096)
+    length = round_up(ceil_div(n, round_up(ceil_div(n, length), n_threads)), TILE)
+    cdef Worker* workers = hire_workers(job, n_threads, length, &arena)
+    if workers == NULL:
+        n_refused = -1
+    else:
+        for segment in prange(ceil_div(n, length), num_threads=n_threads, schedule="dynamic"):
+            part = slice_job(job, segment * length, length)
+            n_refused += find_segment(&workers[threadid()], &part)
+        for segment in range(n_threads):
+            steps[0] += workers[segment].steps
+    release(&arena)
+    return n_refused
+
+
+cdef bint mostly_gaps(const Rows* rows) noexcept nogil:
+    """Whether, by a few samples, so many rows have gaps that setting them aside would not do."""
+    cdef Py_ssize_t sample, j, n_samples = min(rows.n, 16), n_complete = 0
+    cdef unsigned complete
+    cdef dvec x
+    for sample in range(n_samples):
+        complete = (1 << DLANES) - 1
+        for j in range(ceil_div(rows.width, DLANES)):
+            x = load_chunk(row_at(rows, sample * rows.n // n_samples), j * DLANES, rows.width)
+            complete &= d_le_bits(x, x)
+        n_complete += complete == (1 << DLANES) - 1
+    return 2 * n_complete < n_samples

@@ -1,0 +1,163 @@
+# Pruning for a tile of rows that lie near each other: they walk the tree together, and skip
+# every box that is out of reach of them all. With a projection, each unit of a leaf must also
+# pass a cheap lower bound before it is scored in full.
+
+cdef struct Packet:
+    float projected[(MAX_AXES + UNITS_PER_STEP) * TILE]
+    float bounds[LEAF * TILE]
+    float margin[TILE]  # on a squared distance that a box or a projection gives
+    float box_limit[TILE]
+    float bound_limit[TILE]
+    int32_t waiting[2 * LEAF]  # units that passed the screen, until they fill a step
+    Py_ssize_t n_waiting
+
+
+cdef inline bint box_in_reach(
+    Term* tag, Gaps* gaps, const float* tile, const float* box, Py_ssize_t width,
+    const float* limits,
+) noexcept nogil:
+    cdef vec totals[TILE_VECTORS]
+    cdef vec x, gap
+    cdef Py_ssize_t j, v
+    cdef unsigned bits = 0
+    for v in range(TILE_VECTORS):
+        totals[v] = v_splat(0)
+    for j in range(width):
+        for v in range(TILE_VECTORS):
+            x = v_load(tile + j * TILE + v * LANES)
+            gap = v_sub(x, v_min(v_max(x, v_splat(box[2 * j])), v_splat(box[2 * j + 1])))
+            if Gaps is Mask:
+                gap = v_mul(gap, v_load(gaps.observed + j * TILE + v * LANES))
+            totals[v] = add_gap(tag, totals[v], gap)
+    for v in range(TILE_VECTORS):
+        bits |= v_le_bits(totals[v], v_load(limits + v * LANES))
+    return bits != 0
+
+
+cdef inline void tighten_limits(const Contest* contest, Packet* packet) noexcept nogil:
+    cdef vec cutoff, margin
+    cdef Py_ssize_t v
+    for v in range(TILE_VECTORS):
+        cutoff = v_load(contest.cutoff + v * LANES)
+        margin = v_load(packet.margin + v * LANES)
+        v_store(packet.bound_limit + v * LANES, v_add(cutoff, margin))
+        if contest.products:
+            cutoff = v_fma(v_splat(2), cutoff, v_load(contest.tile.squares + v * LANES))
+        v_store(packet.box_limit + v * LANES, v_add(cutoff, margin))
+
+
+cdef inline void start_packet(
+    const Contest* contest, const Index* index, Packet* packet
+) noexcept nogil:
+    cdef const Search* search = contest.search
+    cdef const Tile* tile = &contest.tile
+    cdef unsigned idle = tile.wild
+    cdef Py_ssize_t v
+    cdef vec square, margin
+    if index.n_axes:
+        project_tile(
+            &index.axes, index.n_axes, search.every_unit, index.error, tile.values, tile.squares,
+            packet.projected,
+        )
+    for v in range(TILE_VECTORS):
+        square = v_load(tile.squares + v * LANES)
+        margin = v_splat(0)
+        if contest.products:
+            margin = v_mul(square, v_splat(4 * search.rounding))
+            margin = v_fma(v_splat(2), v_load(contest.slack + v * LANES), margin)
+        if index.n_axes:
+            margin = v_add(margin, projection_slack(search, index, square))
+        v_store(packet.margin + v * LANES, margin)
+    while idle:  # nothing is within a limit of NaN
+        packet.margin[lowest_bit(idle)] = NAN
+        idle &= idle - 1
+    packet.n_waiting = 0
+    tighten_limits(contest, packet)
+
+
+cdef inline Py_ssize_t screen_leaf(
+    Contest* contest, const Index* index, Packet* packet, const int32_t* units, Py_ssize_t n
+) noexcept nogil:
+    """Enter the units whose lower bound is within reach, a whole step at a time."""
+    cdef Py_ssize_t i, waiting = packet.n_waiting
+    score_products(packet.projected, &index.points, units, n, packet.bounds)
+    for i in range(n):
+        packet.waiting[waiting] = units[i]
+        waiting += lanes_at_most(packet.bounds + i * TILE, packet.bound_limit) != 0
+    n = waiting // UNITS_PER_STEP * UNITS_PER_STEP
+    packet.n_waiting = waiting - n
+    if n:
+        enter(contest, packet.waiting, n)
+        memmove(packet.waiting, packet.waiting + n, UNITS_PER_STEP * sizeof(int32_t))
+    return n
+
+
+cdef double walk_tree(
+    Term* tag, Gaps* gaps, Contest* contest, const Index* index, Packet* packet
+) noexcept nogil:
+    """Enter every unit that could win a lane, nearest boxes first. Gives the steps spent."""
+    cdef const Tree* tree = &index.tree
+    cdef const float* tile = &packet.projected[0] if index.n_axes else contest.tile.values
+    cdef Py_ssize_t width = index.points.width, n_boxes = 0, n_screened = 0, n_entered = 0, n
+    cdef int32_t stack[64]
+    cdef int depth = 0, side
+    cdef int32_t at = 0
+    cdef const Node* node
+    while True:
+        node = &tree.nodes[at]
+        if node.children[0] != at:
+            side = tile[node.axis * TILE + TILE // 2] >= node.split
+            stack[depth] = node.children[1 - side]
+            at = node.children[side]
+            if n_entered == 0:  # until a leaf has entered, every box is in reach
+                depth += 1
+                continue
+            stack[depth + 1] = at
+            depth += 2
+        else:
+            n = node.stop - node.start
+            if index.n_axes:
+                n_screened += n
+                n = screen_leaf(contest, index, packet, tree.order + node.start, n)
+            else:
+                enter(contest, tree.order + node.start, n)
+            if n:
+                n_entered += n
+                tighten_limits(contest, packet)
+        at = -1
+        while depth and at < 0:
+            depth -= 1
+            n_boxes += 1
+            if box_in_reach(
+                tag, gaps, tile, tree.boxes + 2 * width * stack[depth], width, packet.box_limit
+            ):
+                at = stack[depth]
+        if at < 0:
+            break
+    enter(contest, packet.waiting, packet.n_waiting)
+    n_entered += packet.n_waiting + index.n_axes
+    return (
+        n_boxes * (3.0 * width + 20) + n_screened * (width + 6.0)
+        + n_entered * (contest.search.space.width + 8.0)
+    )
+
+
+cdef inline double walk_by_metric(
+    Gaps* gaps, Contest* contest, const Index* index, Packet* packet
+) noexcept nogil:
+    cdef const Search* search = contest.search
+    if search.euclidean:
+        return walk_tree(<Square*>NULL, gaps, contest, index, packet)
+    if search.space.metric == MANHATTAN:
+        return walk_tree(<Absolute*>NULL, gaps, contest, index, packet)
+    if search.space.metric == CHEBYSHEV:
+        return walk_tree(<Largest*>NULL, gaps, contest, index, packet)
+    return walk_tree(<Power*>&search.power, gaps, contest, index, packet)
+
+
+cdef double enter_nearby(Contest* contest, const Index* index, Packet* packet) noexcept nogil:
+    cdef Mask mask = Mask(contest.tile.observed)
+    start_packet(contest, index, packet)
+    if contest.tile.gaps:
+        return walk_by_metric(&mask, contest, index, packet)
+    return walk_by_metric(<NoMask*>NULL, contest, index, packet)

@@ -1,0 +1,108 @@
+# The scan: float32 scores of a tile of rows, one to a lane, against a list of units.
+# Every bulk strategy, the projections and the principal axes run on this one loop.
+
+cdef struct Power:  # the tag for Minkowski's terms, with the exponent in binary
+    int whole
+    unsigned fraction  # the digits after the point, from the top bit down
+
+ctypedef fused Term:
+    Product  # start - x . w
+    Square
+    Absolute
+    Largest
+    Power
+
+cdef struct Mask:  # the tag for tiles with gaps: 1 where observed, laid out like the values
+    const float* observed
+cdef struct NoMask:
+    char unused
+
+ctypedef fused Gaps:
+    Mask
+    NoMask
+
+cdef struct Matrix:
+    const float* values
+    Py_ssize_t width
+    Py_ssize_t stride
+    const float* start  # where each row's Product score starts; NULL for zero
+
+
+cdef inline vec raise_lanes(const Power* power, vec base) noexcept nogil:
+    cdef vec result = base
+    cdef unsigned digits = power.fraction
+    cdef int _
+    for _ in range(power.whole - 1):
+        result = v_mul(result, base)
+    while digits:
+        base = v_sqrt(base)
+        if digits >> 31:
+            result = v_mul(result, base)
+        digits <<= 1
+    return result
+
+
+cdef inline vec add_gap(Term* tag, vec total, vec gap) noexcept nogil:
+    if Term is Absolute:
+        return v_add(total, v_abs(gap))
+    elif Term is Largest:
+        return v_max(total, v_abs(gap))
+    elif Term is Power:
+        return v_add(total, raise_lanes(tag, v_abs(gap)))
+    else:
+        return v_fma(gap, gap, total)
+
+
+cdef void score_tile(
+    Term* tag, Gaps* gaps, const float* tile, Py_ssize_t tile_stride,
+    const Matrix* matrix, const int32_t* units, Py_ssize_t n, float* out, Py_ssize_t out_stride,
+) noexcept nogil:
+    """Write one row of TILE scores for each listed unit, and spare rows up to a whole step."""
+    cdef vec totals[UNITS_PER_STEP][TILE_VECTORS]
+    cdef vec x[TILE_VECTORS]
+    cdef const float* vectors[UNITS_PER_STEP]
+    cdef vec w
+    cdef Py_ssize_t first = 0, unit, j, u, v
+    while first < n:
+        for u in range(UNITS_PER_STEP):
+            unit = units[min(first + u, n - 1)]
+            vectors[u] = matrix.values + unit * matrix.stride
+            w = v_splat(0)
+            if Term is Product:
+                if matrix.start != NULL:
+                    w = v_splat(matrix.start[unit])
+            for v in range(TILE_VECTORS):
+                totals[u][v] = w
+        for j in range(matrix.width):
+            for v in range(TILE_VECTORS):
+                x[v] = v_load(tile + j * tile_stride + v * LANES)
+            for u in range(UNITS_PER_STEP):
+                w = v_splat(vectors[u][j])
+                for v in range(TILE_VECTORS):
+                    if Term is Product:
+                        totals[u][v] = v_fnma(x[v], w, totals[u][v])
+                    elif Gaps is Mask:  # x is zero at a gap
+                        totals[u][v] = add_gap(tag, totals[u][v], v_fnma(
+                            v_load(gaps.observed + j * tile_stride + v * LANES), w, x[v]
+                        ))
+                    else:
+                        totals[u][v] = add_gap(tag, totals[u][v], v_sub(x[v], w))
+        for u in range(UNITS_PER_STEP):
+            for v in range(TILE_VECTORS):
+                v_store(out + (first + u) * out_stride + v * LANES, totals[u][v])
+        first += UNITS_PER_STEP
+
+
+cdef inline void score_products(
+    const float* tile, const Matrix* matrix, const int32_t* units, Py_ssize_t n, float* out
+) noexcept nogil:
+    score_tile(<Product*>NULL, <NoMask*>NULL, tile, TILE, matrix, units, n, out, TILE)
+
+
+cdef inline unsigned lanes_at_most(const float* scores, const float* limits) noexcept nogil:
+    """One bit for each lane of a tile whose score is within its limit."""
+    cdef unsigned bits = 0
+    cdef int v
+    for v in range(TILE_VECTORS):
+        bits |= v_le_bits(v_load(scores + v * LANES), v_load(limits + v * LANES)) << (v * LANES)
+    return bits

@@ -1,0 +1,415 @@
+"""The trained thing: a codebook, its lattice, and what it answers."""
+
+import io
+import json
+import os
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from csom import _parts
+from csom._checks import check_count, check_number, check_values, frozen
+from csom._config import thread_count
+from csom._formats import native
+from csom._formats.atomic import write_atomically
+from csom._kernels import engine
+from csom._labels import encode_labels, look_up, majority_codes
+from csom._lattice import Lattice
+from csom._search import find_winners
+from csom._space import Space, weights_by_name
+from csom._table import Table, as_samples, as_table, column_names
+from csom._types import Array, Floats, Indices
+
+_PARTS = (
+    "codebook", "lattice", "metric", "p", "scale", "feature_weight", "bias", "feature_names",
+    "labels", "outputs", "clusters", "threshold", "metadata", "unobserved",
+)  # fmt: skip
+
+
+class Map:
+    """An immutable codebook that finds winners. It needs only NumPy, and threads may share it.
+
+    Parameters
+    ----------
+    codebook : array of shape (n_units, n_features)
+        The units' vectors, in the data's own units.
+    lattice : Lattice, optional
+    metric : {"euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming"}
+    p : float
+        Minkowski's exponent, at least 1.
+    scale, feature_weight : array of shape (n_features,), optional
+        Distances divide each feature by its scale, then multiply it by its weight.
+    bias : array of shape (n_units,), optional
+        The winner has the least `distance - bias`. Reported distances carry no bias.
+    feature_names : sequence of str, optional
+        With these, frames, Series and dicts are matched by name.
+    labels, outputs, clusters : one entry for each unit, optional
+        What `predict` (labels, or else outputs) and `cluster` give.
+    threshold : float, optional
+        The distance at which `novelty` is 1.
+    metadata : dict of JSON data, optional
+    unobserved : array of bool of shape (n_features,), optional
+        Features of weight zero that training never saw. They stay missing in `quantize` and
+        `impute`.
+    """
+
+    def __init__(
+        self,
+        codebook: Any,
+        lattice: Lattice | None = None,
+        *,
+        metric: str = "euclidean",
+        p: float = 2,
+        scale: Any = None,
+        feature_weight: Any = None,
+        bias: Any = None,
+        feature_names: Any = None,
+        labels: Any = None,
+        outputs: Any = None,
+        clusters: Any = None,
+        threshold: float | None = None,
+        metadata: dict[str, Any] | None = None,
+        unobserved: Any = None,
+    ) -> None:
+        self._codebook = _parts.check_vectors(codebook, "codebook")
+        n, d = self._codebook.shape
+        if lattice is not None and not isinstance(lattice, Lattice):
+            raise TypeError(f"lattice must be a csom.Lattice or None, not {lattice!r}")
+        if lattice is not None and lattice.n_units != n:
+            raise ValueError(f"the codebook has {n} rows, but {lattice} has {lattice.n_units} units")
+        if isinstance(scale, str):
+            raise ValueError(
+                f"a Map's scale is one divisor for each feature; an estimator finds {scale!r} ones"
+            )
+        self._lattice = lattice
+        names = column_names(codebook) if feature_names is None else feature_names
+        self._names = None if names is None else _parts.check_feature_names(names, d)
+        self._space = Space(d, metric, p, scale, weights_by_name(feature_weight, self._names))
+        self._bias = None if bias is None else frozen(check_values("bias", bias, n, "unit"))
+        self._labels = None if labels is None else _parts.check_labels(labels, n)
+        self._outputs = None if outputs is None else _parts.check_outputs(outputs, n)
+        self._clusters = None if clusters is None else _parts.check_clusters(clusters, n)
+        self._threshold = None if threshold is None else check_number("threshold", threshold)
+        if self._threshold == 0:
+            raise ValueError("threshold must be above 0")
+        self._metadata = "{}" if metadata is None else _parts.encode_metadata(metadata)
+        self._unobserved = (
+            None if unobserved is None else _parts.check_unobserved(unobserved, self._space.factor)
+        )
+        self._searcher = engine.Searcher(self._space.measure, self._codebook, self._bias)
+
+    @property
+    def codebook(self) -> Floats:
+        return self._codebook
+
+    @property
+    def lattice(self) -> Lattice | None:
+        return self._lattice
+
+    @property
+    def n_units(self) -> int:
+        return self._codebook.shape[0]
+
+    @property
+    def n_features(self) -> int:
+        return self._codebook.shape[1]
+
+    @property
+    def metric(self) -> str:
+        return self._space.metric
+
+    @property
+    def p(self) -> float:
+        return self._space.p
+
+    @property
+    def scale(self) -> Floats | None:
+        return self._space.scale
+
+    @property
+    def feature_weight(self) -> Floats | None:
+        return self._space.feature_weight
+
+    @property
+    def bias(self) -> Floats | None:
+        return self._bias
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        return self._names
+
+    @property
+    def labels(self) -> Array | None:
+        return self._labels
+
+    @property
+    def outputs(self) -> Floats | None:
+        return self._outputs
+
+    @property
+    def clusters(self) -> Indices | None:
+        return self._clusters
+
+    @property
+    def threshold(self) -> float | None:
+        return self._threshold
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """A copy: changing it leaves the map as it is."""
+        return json.loads(self._metadata)
+
+    @property
+    def unobserved(self) -> Array | None:
+        return self._unobserved
+
+    def winner(self, x: Any, return_distance: bool = False) -> Any:
+        """One sample's winning unit, or (unit, distance). A sample with no values gets -1."""
+        found = self._searcher.find_one(x, return_distance)
+        if found is None:
+            table, single = self._read_any(x, "x")
+            if not single:
+                raise ValueError("winner takes one sample, as a 1-D array; winners takes many")
+            found = self._searcher.find_one(table.to_array()[0], return_distance)
+            if found is None:
+                table.refuse_out_of_range(self._space.factor)
+        return found
+
+    def winners(
+        self, X: Any, k: int = 1, return_distance: bool = False, n_jobs: int | None = None
+    ) -> Any:
+        """Each row's winner, or its k best units in order; with their distances on request."""
+        k = check_count("k", k, self.n_units)
+        found = find_winners(
+            self._searcher, self._space, self._read(X), thread_count(n_jobs), k, return_distance
+        )
+        return found if return_distance else found[0]
+
+    def distances(self, X: Any, n_jobs: int | None = None, dtype: Any = np.float64) -> Array:
+        """Each row's distance to every unit."""
+        return self._space.pairwise(self._read(X), self._codebook, thread_count(n_jobs), dtype)
+
+    def predict(self, X: Any) -> Any:
+        """The winner's label, or else its outputs. A row with no values gets None or NaN."""
+        if self._labels is not None:
+            return self._look_up(self._labels, X, None)
+        if self._outputs is None:
+            raise ValueError("this map has no labels or outputs: with_labels gives it labels")
+        return self._look_up(self._outputs, X, np.nan)
+
+    def cluster(self, X: Any) -> Any:
+        """The winner's cluster. A row with no values gets -1."""
+        if self._clusters is None:
+            raise ValueError("this map has no clusters")
+        return self._look_up(self._clusters, X, -1)
+
+    def novelty(self, X: Any) -> Any:
+        """The distance to the winner over the threshold, so above 1 is odd."""
+        if self._threshold is None:
+            raise ValueError("this map has no threshold: with_threshold calibrates one")
+        table, single = self._read_any(X)
+        scores = self._completed_distances(table) / self._threshold
+        return float(scores[0]) if single else scores
+
+    def project(self, X: Any, k: int = 1) -> Floats:
+        """Positions on the lattice: the k best units', weighted by inverse distance."""
+        lattice = self._need_lattice("project")
+        table, single = self._read_any(X)
+        if check_count("k", k, self.n_units) == 1:
+            places = look_up(lattice.positions, self.winners(table), np.nan)
+        else:
+            units, distances = self.winners(table, k, return_distance=True)
+            steps = lattice.offsets(units[:, :1], units)
+            places = lattice.positions[units[:, 0]]
+            places += np.einsum("ik,ikj->ij", interpolation_weights(distances), steps)
+            wraps = np.isfinite(lattice.periods)
+            places[:, wraps] %= lattice.periods[wraps]
+        return places[0] if single else places
+
+    def quantize(self, X: Any) -> Floats:
+        """Each row replaced by its winner's vector. A row with no values stays NaN."""
+        vectors = self._look_up(self._codebook, X, np.nan)
+        if self._unobserved is not None:
+            vectors[..., self._unobserved] = np.nan
+        return vectors
+
+    def impute(self, X: Any) -> Floats:
+        """A float64 copy of X, with each gap filled from its row's winner."""
+        table, single = self._read_any(X)
+        values = table.to_array()
+        gaps = np.isnan(values)
+        holed = np.flatnonzero(gaps.any(axis=1))
+        rows = values[holed]
+        filling = look_up(self._codebook, self.winners(table)[holed], np.nan)
+        if self.metric == "cosine":  # units have a direction only: match the row's length
+            ours = np.where(gaps[holed], 0, filling) * self._space.factor
+            theirs = np.where(gaps[holed] | (self._space.factor == 0), 0, rows) * self._space.factor
+            lengths = np.linalg.norm(ours, axis=1, keepdims=True)
+            filling *= np.linalg.norm(theirs, axis=1, keepdims=True) / np.where(lengths, lengths, 1)
+        if self._unobserved is not None:
+            filling[:, self._unobserved] = np.nan
+        values[holed] = np.where(gaps[holed], filling, rows)
+        return values[0] if single else values
+
+    def hits(self, X: Any) -> Indices:
+        """How many rows each unit wins, in the lattice's shape."""
+        counts = np.bincount(self.winners(X) + 1, minlength=self.n_units + 1)[1:]
+        return counts if self._lattice is None else counts.reshape(self._lattice.shape)
+
+    def umatrix(self) -> Floats:
+        """Each unit's mean distance to its neighbours, in the lattice's shape."""
+        lattice = self._need_lattice("umatrix")
+        edges = lattice.edges()
+        lengths = self._space.measure.paired(self._codebook, *edges, thread_count())
+        total, degree = np.zeros((2, self.n_units))
+        for ends in edges:
+            total += np.bincount(ends, lengths, self.n_units)
+            degree += np.bincount(ends, minlength=self.n_units)
+        return (total / np.maximum(degree, 1)).reshape(lattice.shape)
+
+    def with_labels(self, X: Any, y: Any) -> "Map":
+        """A map whose units carry their rows' commonest label, or else the nearest such unit's."""
+        winners = self.winners(X)
+        classes, codes = encode_labels(y, len(winners))
+        codes = majority_codes(winners, codes, self.n_units)
+        voted = codes >= 0
+        voters = engine.Searcher(self._space.measure, self._codebook[voted])
+        others = Table(self._codebook[~voted])
+        codes[~voted] = codes[voted][find_winners(voters, self._space, others, thread_count())[0]]
+        return self.replace(labels=classes[codes])
+
+    def with_threshold(self, X: Any, quantile: float = 0.99) -> "Map":
+        """A map on which this share of X's rows has a novelty of at most 1."""
+        quantile = check_number("quantile", quantile, 1)
+        distances = self._completed_distances(self._read(X))
+        if np.isnan(distances).all():
+            raise ValueError("X has no row with a value")
+        threshold = float(np.nanquantile(distances, quantile))
+        if threshold == 0:
+            raise ValueError(
+                f"the {quantile} quantile of X's distances is 0, since its rows equal their units: "
+                "take a higher quantile, or rows that the map was not trained on"
+            )
+        return self.replace(threshold=threshold)
+
+    def replace(self, **parts: Any) -> "Map":
+        """A new map, with some of the constructor's arguments changed."""
+        return Map(**{name: getattr(self, name) for name in _PARTS} | parts)
+
+    def prepare(self) -> "Map":
+        """Build the search's index now, rather than once it will pay. Gives the map back."""
+        self._searcher.prepare(thread_count())
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole map to a .csom file. The old file stays until the new one is whole."""
+        if os.path.splitext(path)[1].lower() != ".csom":
+            raise ValueError(f"a map's file name must end in .csom, unlike {os.fspath(path)!r}")
+        write_atomically(path, _encode(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_bytes, (_encode(self),)
+
+    def __repr__(self) -> str:
+        units = f"{self.n_units} units" if self._lattice is None else repr(self._lattice)
+        return f"Map({units}, {self.n_features} features, metric={self.metric!r})"
+
+    def _read(self, X: Any) -> Table:
+        return self._check_width(as_table(X, self._names))
+
+    def _read_any(self, X: Any, name: str = "X") -> tuple[Table, bool]:
+        table, single = as_samples(X, self._names, name)
+        return self._check_width(table), single
+
+    def _check_width(self, table: Table) -> Table:
+        if table.n_features != self.n_features:
+            raise ValueError(
+                f"{table.name} has {table.n_features} features, "
+                f"but Map is expecting {self.n_features} features as input"
+            )
+        return table
+
+    def _need_lattice(self, purpose: str) -> Lattice:
+        if self._lattice is None:
+            raise ValueError(f"{purpose} needs a map with a lattice, and this one has none")
+        return self._lattice
+
+    def _look_up(self, per_unit: Array, X: Any, nothing: Any) -> Any:
+        table, single = self._read_any(X)
+        found = look_up(per_unit, self.winners(table), nothing)
+        return found[0] if single else found
+
+    def _completed_distances(self, table: Table) -> Floats:
+        """Distances to the winners, scaled up as if the gaps were like the observed features."""
+        distances = self.winners(table, return_distance=True)[1]
+        if self.metric in ("cosine", "chebyshev"):  # these do not grow with the features seen
+            return distances
+        power = {"euclidean": 2.0, "minkowski": self.p}.get(self.metric, 1.0)
+        weights = np.ones(self.n_features) if self.feature_weight is None else self.feature_weight
+        weights = (weights / weights.max()) ** power
+        for where, rows in table.blocks():
+            share = np.einsum("ij,j->i", rows == rows, weights) / weights.sum()
+            distances[where] /= np.where(share > 0, share, 1) ** (1 / power)
+        return distances
+
+
+def interpolation_weights(distances: Floats) -> Floats:
+    """Weights over each row's best units that sum to 1. An exact match takes them all."""
+    least = distances.min(axis=1, keepdims=True)
+    weights = np.divide(least, distances, out=np.ones_like(distances), where=distances != 0)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def as_map(source: Any) -> Map:
+    """A map, or the map of a fitted estimator."""
+    found = getattr(source, "map_", source)
+    if not isinstance(found, Map):
+        if hasattr(source, "fit"):
+            raise ValueError(f"this {type(source).__name__} has no map yet: call fit first")
+        raise TypeError(f"expected a csom.Map or a fitted estimator, not {type(source).__name__}")
+    return found
+
+
+def load(path: str | os.PathLike[str]) -> Map:
+    """Open a map that `Map.save` wrote."""
+    with open(path, "rb") as file:
+        try:
+            return _decode(file)
+        except ValueError as error:
+            raise ValueError(f"cannot load {os.fspath(path)!r}: {error}") from None
+
+
+def _encode(source: Map) -> bytes:
+    parts = {name: getattr(source, name) for name in _PARTS}
+    if source.lattice is not None:
+        parts["lattice"] = source.lattice.__getstate__()
+        parts["positions"] = parts["lattice"].pop("positions", None)
+    if source.labels is not None and source.labels.dtype.kind == "O":
+        parts["labels"] = source.labels.tolist()
+    arrays = {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
+    settings = {
+        name: part for name, part in parts.items() if part is not None and name not in arrays
+    }
+    return native.encode(settings, arrays)
+
+
+def _decode(file: BinaryIO) -> Map:
+    settings, arrays = native.decode(file)
+    parts = settings | arrays
+    try:
+        if "labels" in settings:
+            parts["labels"] = np.array(settings["labels"], dtype=object)
+        if "lattice" in parts:
+            state = parts["lattice"] | {"positions": parts.pop("positions", None)}
+            if np.prod(state["shape"]) != len(parts["codebook"]):
+                raise ValueError("its lattice and its codebook differ in size")
+            parts["lattice"] = Lattice.__new__(Lattice)
+            parts["lattice"].__setstate__(state)
+        return Map(**parts)
+    except (TypeError, KeyError) as error:
+        raise ValueError(f"its header is corrupt: {error}") from None
+
+
+def _from_bytes(content: bytes) -> Map:
+    """Pickles call this by name, so it must stay in this module."""
+    return _decode(io.BytesIO(content))

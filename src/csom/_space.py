@@ -1,0 +1,75 @@
+"""How distances are measured: a metric, and each feature's scale and weight."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from csom._checks import check_choice, check_values, frozen, is_number
+from csom._kernels import engine
+from csom._table import Table
+from csom._types import Array, Floats
+
+METRICS = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming")
+_MINKOWSKI_ALIASES = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
+
+
+class Space:
+    """Feature j counts as its value times `factor[j]`, which is its weight over its scale."""
+
+    def __init__(
+        self,
+        n_features: int,
+        metric: str = "euclidean",
+        p: float = 2,
+        scale: Any = None,
+        feature_weight: Any = None,
+    ) -> None:
+        self.metric = check_choice("metric", metric, METRICS)
+        if not is_number(p) or not p >= 1:
+            raise ValueError(f"p must be a number of at least 1, not {p!r}")
+        self.p = float(p)
+        self.scale = self.feature_weight = None
+        self.factor = np.ones(n_features)
+        if feature_weight is not None:
+            self.feature_weight = frozen(
+                check_values("feature_weight", feature_weight, n_features, "feature", least=0)
+            )
+            if not self.feature_weight.any():
+                raise ValueError("feature_weight is zero for every feature")
+            self.factor *= self.feature_weight
+        if scale is not None:
+            self.scale = frozen(check_values("scale", scale, n_features, "feature", least=1e-150))
+            if metric != "hamming":  # no scale changes whether two values differ
+                self.factor /= self.scale
+        if metric == "minkowski":
+            metric = _MINKOWSKI_ALIASES.get(p, metric)
+        self.measure = engine.Measure(METRICS.index(metric), self.p, self.factor)
+
+    def normalise(self, rows: Floats) -> Floats:
+        """Cosine compares directions, so its rows have length 1. Other metrics' stay as they are."""
+        if self.metric != "cosine":
+            return rows
+        lengths = np.linalg.norm(np.nan_to_num(rows * self.factor), axis=1, keepdims=True)
+        return rows / np.where(lengths > 0, lengths, 1)
+
+    def pairwise(
+        self, table: Table, targets: Floats, n_threads: int, dtype: Any = np.float64
+    ) -> Array:
+        out = np.empty((table.n_rows, len(targets)), dtype)
+        for where, rows in table.blocks(n_threads):
+            if not self.measure.pairwise(rows, targets, out[where], n_threads):
+                table.refuse_out_of_range(self.factor)
+        return out
+
+
+def weights_by_name(feature_weight: Any, names: tuple[str, ...] | None) -> Any:
+    """Put a dict or a Series of weights in the features' order. Features left out weigh 1."""
+    if not hasattr(feature_weight, "items"):
+        return feature_weight
+    weights = dict(feature_weight.items())
+    if not any(isinstance(key, str) for key in weights):
+        return feature_weight
+    if unknown := [key for key in weights if key not in (names or ())]:
+        raise ValueError(f"feature_weight names {unknown}, but the feature names are {names}")
+    return [weights.get(name, 1) for name in names or ()]

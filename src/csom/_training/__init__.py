@@ -1,0 +1,1 @@
+"""Starts, schedules, the batch epoch and the online loop. Nothing here knows scikit-learn."""

@@ -1,0 +1,124 @@
+"""The rows that a fit trains on, and what one pass tells about their columns."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from csom._checks import VALUE_LIMIT, check_choice
+from csom._kernels import engine
+from csom._lattice import Lattice
+from csom._map import Map
+from csom._space import Space, weights_by_name
+from csom._table import Table
+from csom._types import Array, Floats, Indices
+
+SCALES = ("standard", "range")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Weighted statistics of the observed values; zeros where a column has none."""
+
+    observed: Array
+    mean: Floats
+    deviation: Floats  # accurate only if the origin was near the mean
+    low: Floats
+    high: Floats
+    gaps: bool
+
+
+def survey(table: Table, weights: Floats | None, origin: Floats, n_threads: int) -> Columns:
+    """Read every value, and refuse any that is out of range."""
+    fold = engine.Survey(origin, table.n_rows)
+    for where, rows in table.blocks(n_threads):
+        fold.add(rows, where.start, None if weights is None else weights[where], n_threads)
+    with np.errstate(invalid="ignore", over="ignore"):
+        weight, total, squares, low, high, gaps = fold.close()
+    if high.max() > VALUE_LIMIT or low.min() < -VALUE_LIMIT:
+        table.refuse_out_of_range()
+    observed = weight > 0
+    weight[~observed], low[~observed], high[~observed] = 1, 0, 0
+    shift = total / weight
+    deviation = np.sqrt(np.maximum(squares / weight - shift**2, 0))
+    mean = np.minimum(np.maximum(origin + shift, low), high)
+    return Columns(observed, mean, deviation, low, high, bool(gaps.any()))
+
+
+@dataclass(frozen=True)
+class Data:
+    table: Table
+    weights: Floats | None  # at most 1
+    columns: Columns
+    space: Space
+    n_threads: int
+
+    def subset(self, rows: Array, weights: Floats | None) -> "Data":
+        return replace(self, table=Table(rows), weights=weights)
+
+    def make_map(self, codebook: Floats, lattice: Lattice | None) -> Map:
+        space, observed = self.space, self.columns.observed
+        return Map(
+            codebook,
+            lattice,
+            metric=space.metric,
+            p=space.p,
+            scale=space.scale,
+            feature_weight=space.feature_weight,
+            feature_names=self.table.names,
+            unobserved=None if observed.all() else ~observed,
+        )
+
+    def spread_rows(self, n: int) -> Indices:
+        """Up to n rows from all over the table, by weight. No seed is involved."""
+        if self.weights is None and self.table.n_rows <= n:
+            return np.arange(self.table.n_rows)
+        # Multiples of the golden ratio fill the range evenly, and share no period with the data.
+        fractions = (np.arange(n) + 0.5) * 0.6180339887498949
+        fractions -= np.floor(fractions)
+        if self.weights is None:
+            return (fractions * self.table.n_rows).astype(np.intp)
+        cumulative = np.cumsum(self.weights)
+        return np.searchsorted(cumulative, np.sort(fractions) * cumulative[-1], side="right")
+
+    def filled(self, rows: Indices) -> Array:
+        """Some rows, with the columns' means in their gaps, and normalised for cosine."""
+        values = self.table.take(rows)
+        if self.columns.gaps:
+            values = np.where(np.isnan(values), self.columns.mean, values)
+        return self.space.normalise(values)
+
+
+def prepare_data(
+    table: Table,
+    weights: Floats | None,
+    n_threads: int,
+    metric: str,
+    p: float,
+    scale: Any,
+    feature_weight: Any,
+) -> Data:
+    """Check the rows, and find the scale of each column."""
+    if scale is not None:
+        check_choice("scale", scale, SCALES)
+    feature_weight = weights_by_name(feature_weight, table.names)
+    space = Space(table.n_features, metric, p, None, feature_weight)
+    if table.n_rows == 0:
+        raise ValueError("X has 0 sample(s), and training needs at least 1")
+    if weights is not None:
+        weights = weights / weights.max()
+    columns = survey(table, weights, np.zeros(table.n_features), n_threads)
+    for column in np.flatnonzero(~columns.observed & (space.factor > 0))[:1]:
+        raise ValueError(
+            f"{table.column(column)} of X has only missing values: "
+            "drop it, or give it a feature_weight of 0"
+        )
+    if scale is not None:
+        spread = columns.high - columns.low
+        if scale == "standard":
+            deviation = survey(table, weights, columns.mean, n_threads).deviation
+            spread = np.where(spread > 0, deviation, 0)
+        # A column that varies only by rounding is constant: scaling it would magnify noise.
+        varies = spread > np.maximum(1e-15 * abs(columns.mean), 1e-150)
+        space = Space(table.n_features, metric, p, np.where(varies, spread, 1), feature_weight)
+    return Data(table, weights, columns, space, n_threads)

@@ -1,0 +1,134 @@
+"""The size of a map that the caller left open, and its first codebook."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from csom._checks import check_choice
+from csom._kernels import engine
+from csom._lattice import Lattice
+from csom._map import Map
+from csom._parts import check_vectors
+from csom._search import find_winners
+from csom._space import Space
+from csom._table import Table
+from csom._training.data import Data
+from csom._types import Array, Floats
+
+STARTS = ("pca", "sample", "random", "midpoint")
+MAX_DEFAULT_UNITS = 5000  # reached at a million rows
+_PRINCIPAL_ROWS = 2048
+_PRINCIPAL_VALUES = 1 << 19
+
+
+@dataclass(frozen=True)
+class Principal:
+    centre: Floats
+    deviations: Floats  # descending
+    steps: Floats  # one deviation along each axis, in the data's own units
+
+
+def principal_axes(data: Data, n_axes: int = 2) -> Principal:
+    """The leading axes of an even sample of the rows, in the map's space."""
+    n_features = data.table.n_features
+    rows = data.filled(
+        data.spread_rows(min(_PRINCIPAL_ROWS, max(256, _PRINCIPAL_VALUES // n_features)))
+    )
+    factor = data.space.factor
+    # Spare axes make the first ones converge quickly.
+    basis, places = engine.principal_components(
+        engine.Measure(0, 2, factor), rows, min(n_features, n_axes + 6, 32), data.n_threads
+    )
+    variances, rotation = np.linalg.eigh(np.einsum("in,jn->ij", places, places) / len(rows))
+    deviations = np.sqrt(np.maximum(variances[::-1], 0))
+    axes = np.einsum("ji,jk->ik", rotation[:, ::-1], basis)
+    signs = np.sign(axes[np.arange(len(axes)), abs(axes).argmax(axis=1)])
+    steps = axes * (signs * deviations)[:, None] / np.where(factor > 0, factor, np.inf)
+    centre = rows.mean(axis=0) if data.space.metric == "cosine" else data.columns.mean
+    return Principal(centre, deviations, steps)
+
+
+def default_shape(n_rows: int, principal: Principal, even_rows: bool) -> tuple[int, int]:
+    """About 5 * sqrt(n) units, with sides in the ratio of the first two deviations."""
+    n_units = min(5 * math.sqrt(n_rows), MAX_DEFAULT_UNITS)
+    first, second = (*principal.deviations, 0)[:2]
+    rows = max(1, round(math.sqrt(n_units * (second / first if first > 0 else 1))))
+    if even_rows and rows > 1:
+        rows += rows % 2
+    return rows, max(1, round(n_units / rows))
+
+
+def first_codebook(
+    init: Any,
+    data: Data,
+    lattice: Lattice,
+    rng: np.random.Generator,
+    principal: Principal | None = None,
+) -> Floats:
+    """A new, writable codebook."""
+    if not isinstance(init, str):
+        return data.space.normalise(_given(init, data, lattice))
+    columns, n_units = data.columns, lattice.n_units
+    check_choice("init", init, STARTS)
+    if init == "pca":
+        codebook = _on_principal_axes(principal or principal_axes(data, len(lattice.shape)), lattice)
+    elif init == "sample":
+        codebook = _sampled(data, n_units, rng)
+    elif init == "random":
+        codebook = rng.uniform(columns.low, columns.high, (n_units, len(columns.low)))
+    else:
+        codebook = np.tile((columns.low + columns.high) / 2, (n_units, 1))
+    if data.space.metric == "hamming":
+        codebook = _nearest_rows(codebook, data)
+    return data.space.normalise(np.ascontiguousarray(codebook, dtype=np.float64))
+
+
+def _given(init: Any, data: Data, lattice: Lattice) -> Floats:
+    names, expected = data.table.names, (lattice.n_units, data.table.n_features)
+    if isinstance(init, Map):
+        if init.lattice is not None and init.lattice.shape != lattice.shape:
+            raise ValueError(f"init has the shape {init.lattice.shape}, not {lattice.shape}")
+        named = names and init.feature_names
+        init = dict(zip(named, init.codebook.T, strict=True)) if named else init.codebook
+    elif isinstance(init, (np.ndarray, list)) and np.shape(init) == (*lattice.shape, expected[1]):
+        init = np.reshape(init, expected)
+    codebook = check_vectors(init, "init", names).copy()
+    if codebook.shape != expected:
+        raise ValueError(f"init must have the shape {expected}, not {codebook.shape}")
+    return codebook
+
+
+def _on_principal_axes(principal: Principal, lattice: Lattice) -> Floats:
+    """The longest side follows the first axis. A side that wraps is a circle on two axes."""
+    waves: list[Array] = []
+    for axis in np.argsort([-n for n in lattice.shape], kind="stable"):
+        if lattice.shape[axis] == 1:
+            continue
+        places, period = lattice.positions[:, axis], lattice.periods[axis]
+        if np.isfinite(period):
+            waves += [np.cos(2 * np.pi * places / period), np.sin(2 * np.pi * places / period)]
+        else:
+            waves.append(places - places.mean())
+    codebook = np.tile(principal.centre.astype(np.float64), (lattice.n_units, 1))
+    for wave, step in zip(waves, principal.steps, strict=False):
+        codebook += (wave / abs(wave).max())[:, None] * step
+    return codebook
+
+
+def _sampled(data: Data, n_units: int, rng: np.random.Generator) -> Array:
+    weights = data.weights
+    n_usable = data.table.n_rows if weights is None else np.count_nonzero(weights)
+    chances = None if weights is None else weights / weights.sum()
+    return data.filled(rng.choice(data.table.n_rows, n_units, n_units > n_usable, chances))
+
+
+def _nearest_rows(codebook: Floats, data: Data) -> Floats:
+    """Hamming needs values that occur: one between two categories matches neither."""
+    chosen = data.spread_rows(_PRINCIPAL_ROWS)
+    rows = data.table.take(chosen).astype(np.float64)
+    rows = np.where(np.isnan(rows), data.columns.low, rows)
+    space = Space(rows.shape[1])
+    searcher = engine.Searcher(space.measure, rows)
+    return rows[find_winners(searcher, space, Table(codebook), data.n_threads)[0]]

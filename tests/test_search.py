@@ -1,0 +1,215 @@
+"""Every search strategy against float64 brute force."""
+
+import numpy as np
+import pytest
+import reference
+from numpy.testing import assert_allclose, assert_array_equal
+
+import csom
+
+pytestmark = pytest.mark.kernels
+
+
+def work_share(m):
+    """The work done so far, as a share of scanning: shows whether pruning really ran."""
+    return m._searcher.steps / m._searcher.scan_steps
+
+
+def check_all_paths(W, X, metric="euclidean", p=2, factor=None, ks=(1, 2)):
+    """The scan, the tree and single rows, before and after the index exists."""
+    D = reference.distances(X, W, metric, p, 1.0 if factor is None else factor)
+    m = csom.Map(W, metric=metric, p=p, feature_weight=factor)
+
+    def check(found, rows, k):
+        expected = reference.winners(D[rows], k)
+        if metric in ("cosine", "minkowski"):  # NumPy rounds these in another order
+            take = [np.take_along_axis(D[rows], np.reshape(a, (-1, k)), 1) for a in (found, expected)]
+            assert_allclose(*take, rtol=1e-13, atol=1e-15 * (metric == "cosine"))
+            assert_array_equal(np.less(found, 0), expected < 0)
+        else:
+            assert_array_equal(found, expected)
+
+    few, every = slice(0, 150), slice(None)
+    check([m.winner(x) for x in X[:40]], slice(0, 40), 1)
+    for k in ks:
+        check(m.winners(X[few], k), few, k)
+    m.prepare()
+    for k in ks:
+        check(m.winners(X, k), every, k)
+    assert_array_equal([m.winner(x) for x in X[few]], m.winners(X[few]))
+    units, distances = m.winners(X, return_distance=True)
+    assert_allclose(distances, D[np.arange(len(X)), units], rtol=1e-12, atol=1e-15)
+    return m
+
+
+@pytest.mark.parametrize("n_features", [1, 2, 3, 7, 8, 9, 15, 16, 17, 33, 130])
+@pytest.mark.parametrize("n_units", [1, 2, 5, 16, 17, 65, 203])
+def test_sizes_around_the_lane_count(rng, n_features, n_units):
+    W, X = rng.normal(size=(n_units, n_features)), rng.normal(size=(67, n_features))
+    for dtype in (np.float32, np.float64):
+        check_all_paths(W, X.astype(dtype), ks={1, min(2, n_units), min(5, n_units), n_units})
+
+
+@pytest.mark.parametrize("gaps", [0, 0.002, 0.15])
+@pytest.mark.parametrize("n_features", [3, 20])
+@pytest.mark.parametrize(
+    ("metric", "p"), [(name, 3) for name in reference.METRICS] + [("minkowski", 1.3)]
+)
+def test_metrics_with_gaps_and_weights(rng, metric, p, n_features, gaps):
+    W, X = reference.sheet(rng, 200, n_features), reference.sheet(rng, 900, n_features, 0.05)
+    if metric == "hamming":
+        W, X = W.round(), X.round()
+    X = reference.with_gaps(rng, X, gaps)
+    X[5] = np.nan
+    factor = rng.integers(1, 9, n_features) / 4
+    factor[1] = 0
+    check_all_paths(W, X, metric, p)
+    check_all_paths(W, X.astype(np.float32), metric, p, factor, ks=(1, 3, 9))
+
+
+def duplicates(rng, W, X):
+    return W[rng.integers(0, len(W) // 3, len(W))], X
+
+
+def ties(rng, W, X):
+    return (3 * W).round(), (6 * X).round() / 2
+
+
+def decimal_ties(rng, W, X):
+    return W.round(1), X.round(1)
+
+
+def near_ties(rng, W, X):
+    nearest = reference.winners(reference.distances(X, W), 2)
+    return W, W[nearest].mean(axis=1) + 1e-10 * rng.normal(size=X.shape)
+
+
+def huge_offset(rng, W, X):
+    return W + 1e8, X + 1e8
+
+
+def tight_groups_far_apart(rng, W, X):
+    centres = 1e4 * rng.normal(size=(3, W.shape[1]))
+    return [1e-4 * A + centres[rng.integers(0, 3, len(A))] for A in (W, X)]
+
+
+def mixed_scales(rng, W, X):
+    scales = np.logspace(-9, 9, W.shape[1])
+    return W * scales, X * scales
+
+
+def near_float32_max(rng, W, X):
+    return W * 2e38, (X * 2e38).astype(np.float32)
+
+
+def float32_subnormals(rng, W, X):
+    return W * 1e-42, (X * 1e-42).astype(np.float32)
+
+
+def distant_rows(rng, W, X):
+    return W, X * 10.0 ** rng.integers(0, 60, (len(X), 1))
+
+
+def one_distant_unit(rng, W, X):
+    return np.vstack([W, np.full(W.shape[1], 1e25)]), X
+
+
+def rows_on_units(rng, W, X):
+    return W, W[rng.integers(0, len(W), len(X))]
+
+
+def all_units_alike(rng, W, X):
+    return np.ones_like(W), X
+
+
+def zero_vectors(rng, W, X):
+    W[7] = X[3] = 0
+    return W, X
+
+
+HARD_CASES = [
+    duplicates, ties, decimal_ties, near_ties, huge_offset, tight_groups_far_apart, mixed_scales,
+    near_float32_max, float32_subnormals, distant_rows, one_distant_unit, rows_on_units,
+    all_units_alike, zero_vectors,
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "cosine"])
+@pytest.mark.parametrize("n_features", [4, 72])
+@pytest.mark.parametrize("case", HARD_CASES)
+def test_hard_cases(rng, case, n_features, metric):
+    W, X = reference.sheet(rng, 300, n_features), reference.sheet(rng, 700, n_features, 0.02)
+    W, X = case(rng, W, X)
+    check_all_paths(W, X, metric)
+    if metric == "euclidean":
+        check_all_paths(W, reference.with_gaps(rng, X))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_problems(seed):
+    rng = np.random.default_rng(seed)
+    n_features, scale = rng.integers(1, 60), 10 ** rng.uniform(-20, 20)
+    W = reference.sheet(rng, rng.integers(70, 500), n_features, 10 ** rng.uniform(-4, -1))
+    X = reference.sheet(rng, 1000, n_features, 10 ** rng.uniform(-4, 0))
+    offset = 10 ** rng.uniform(-2, 9) * rng.normal(size=n_features)
+    check_all_paths((W + offset) * scale, (X + offset) * scale)
+
+
+@pytest.mark.parametrize("case", [duplicates, all_units_alike, tight_groups_far_apart])
+def test_more_units_than_a_tile_keeps_scores_for(rng, case):
+    check_all_paths(*case(rng, reference.sheet(rng, 7000, 3), reference.sheet(rng, 420, 3, 0.01)))
+
+
+@pytest.mark.parametrize(
+    ("n_features", "metric", "gaps"),
+    [(3, "euclidean", 0), (3, "manhattan", 0), (8, "euclidean", 0.1), (40, "euclidean", 0),
+     (40, "cosine", 0), (200, "euclidean", 0.0001)],
+)  # fmt: skip
+def test_a_smooth_codebook_is_pruned(rng, n_features, metric, gaps):
+    W, X = reference.sheet(rng, 900, n_features), reference.sheet(rng, 12000, n_features, 0.03)
+    X = reference.with_gaps(rng, X, gaps)
+    m = csom.Map(W, metric=metric).prepare()
+    found = m.winners(X)
+    assert work_share(m) < 0.6
+    assert_array_equal(found[:500], reference.winners(reference.distances(X[:500], W, metric)))
+
+
+@pytest.mark.parametrize("n_features", [12, 48])
+def test_pruning_gives_up_on_noise(rng, n_features):
+    m = csom.Map(rng.normal(size=(500, n_features))).prepare()
+    m.winners(rng.normal(size=(30000, n_features)))
+    assert work_share(m) < 1.05
+
+
+def test_bias_shifts_the_winner_but_not_its_distance(rng):
+    m = csom.Map([[0, 0], [3, 4]], bias=[1, 7])
+    assert m.winner([0, 0], return_distance=True) == (1, 5.0)
+    W, X, bias = rng.normal(size=(40, 5)), rng.normal(size=(300, 5)), rng.normal(size=40)
+    D = reference.distances(X, W)
+    units, distances = csom.Map(W, bias=bias).winners(X, 3, return_distance=True)
+    assert_array_equal(units, reference.winners(D - bias, 3))
+    assert_array_equal(distances, np.take_along_axis(D, units, 1))
+
+
+@pytest.mark.parametrize("p", [1, 2, 7.25, 16, 40, 500, np.inf])
+def test_any_minkowski_exponent(rng, p):
+    from scipy.spatial.distance import cdist
+
+    W, X = rng.random((90, 6)) + 1, rng.random((200, 6)) - 1
+    X = X / 3 + 0.5
+    for scale in (1.0, 1e30, 1e-30):
+        found = csom.Map(W * scale, metric="minkowski", p=p).winners(X * scale)
+        assert_array_equal(found, cdist(X, W, "minkowski", p=p).argmin(axis=1))
+
+
+@pytest.mark.parametrize("value", [np.inf, -np.inf, 1e200])
+@pytest.mark.parametrize("metric", reference.METRICS)
+def test_a_value_out_of_range_is_named(rng, metric, value):
+    m = csom.Map(reference.sheet(rng, 100, 20), metric=metric).prepare()
+    X = reference.sheet(rng, 1000, 20)
+    X[617, 2] = value
+    for call in (m.winners, m.distances):
+        with pytest.raises(ValueError, match="row 617, column 2"):
+            call(X)
+    with pytest.raises(ValueError, match="column 2"):
+        m.winner(X[617])
