@@ -35,7 +35,7 @@ ISA_FLAGS = {
 # numbers in float lanes, hence no strict aliasing.
 UNIX_FLAGS = [
     "-O3", "-g0", "-ffp-contract=off", "-fno-strict-aliasing", "-fno-math-errno",
-    "-fno-trapping-math", "-fvisibility=hidden", "-Wno-unused-function",
+    "-fno-trapping-math", "-fno-wrapv", "-fvisibility=hidden", "-Wno-unused-function",
 ]  # fmt: skip
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 

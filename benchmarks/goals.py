@@ -137,7 +137,14 @@ def plain_scan(name, side, args):
 
 
 JOBS = {
-    "epochs": (ten_epochs, "Ten batch epochs", "csom", "Peer", "QE, csom / peer", "TE, csom / peer"),
+    "epochs": (
+        ten_epochs,
+        "Ten batch epochs",
+        "csom",
+        "Peer",
+        "QE, csom / peer",
+        "TE, csom / peer",
+    ),
     "default": (default_fit, "Default fit", "csom", "fastersom", "QE", "TE", "numbasom to that QE"),
     "winners": (bulk_search, "All winners", "csom", "Peer", "csom, new map"),
     "winner": (single_search, "One sample", "csom", "Peer"),
@@ -167,7 +174,9 @@ def main():
                 if cells is not None:
                     print_row(f"{name} {side}x{side}", f"{ratio:.2f}x" if ratio else "-", *cells)
             if ratios:
-                print_row(f"**{label}**", f"**{geometric_mean(ratios):.2f}x**", *[""] * len(columns))
+                print_row(
+                    f"**{label}**", f"**{geometric_mean(ratios):.2f}x**", *[""] * len(columns)
+                )
 
 
 if __name__ == "__main__":

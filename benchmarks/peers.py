@@ -1,5 +1,6 @@
 """The other libraries, each behind the same small function for its job."""
 
+import contextlib
 import math
 
 import faiss
@@ -75,7 +76,8 @@ def single_searches(W):
 
 
 def fit_numbasom(X, side, n_steps):
-    return numbasom.SOM((side, side)).train(X, n_steps)
+    with contextlib.redirect_stdout(None):
+        return numbasom.SOM((side, side)).train(X, n_steps)
 
 
 def online_fits(X, side):
@@ -88,6 +90,9 @@ def online_fits(X, side):
 
     return {
         "numbasom": (lambda: fit_numbasom(X, side, len(X)), len(X)),
-        "pyFlowSOM": (lambda: pyFlowSOM.som(columns, side, side, 1, (0.1, 0.04), (side / 2, 1)), len(X)),
+        "pyFlowSOM": (
+            lambda: pyFlowSOM.som(columns, side, side, 1, (0.1, 0.04), (side / 2, 1)),
+            len(X),
+        ),
         "MiniSom": (fit_minisom, 300),
     }

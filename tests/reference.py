@@ -78,10 +78,8 @@ def batch(X, W, lattice, radii, name="gaussian", weights=None, metric="euclidean
         kept = best >= 0
         errors.append(np.average(D[kept].min(axis=1), weights=weights[kept]))
         H = neighborhood(G, name, radius)[:, best[kept]] * weights[kept]
-        # Not BLAS: units with the same rows in reach must come out equal, to tie as they should.
-        totals = np.einsum("ui,ij->uj", H, ~np.isnan(X[kept]))
-        sums = np.einsum("ui,ij->uj", H, np.nan_to_num(X[kept]))
-        W = np.divide(sums, totals, out=W, where=totals > 0)
+        totals = H @ ~np.isnan(X[kept])
+        W = np.divide(H @ np.nan_to_num(X[kept]), totals, out=W, where=totals > 0)
         if metric == "cosine":
             W = unit_length(W, factor)
     return W, errors

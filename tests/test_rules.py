@@ -26,7 +26,8 @@ LATTICES = [
 @pytest.mark.parametrize("name", NEIGHBORHOODS)
 @pytest.mark.parametrize("lattice", LATTICES, ids=repr)
 def test_ten_batch_epochs(rng, lattice, name):
-    X, W = rng.normal(size=(300, 5)), rng.normal(size=(lattice.n_units, 5))
+    # Sums of these values are exact, so units that a bubble makes equal tie on both sides.
+    X, W = rng.integers(-999, 999, (300, 5)) / 512, rng.normal(size=(lattice.n_units, 5))
     som = csom.SOM(lattice=lattice, neighborhood=name, radius=(2.7, 0.6), epochs=10, init=W)
     expected, errors = reference.batch(X, W, lattice, np.geomspace(2.7, 0.6, 10), name)
     som.fit(X)
@@ -130,7 +131,9 @@ def test_online_metrics(rng, metric, gaps):
 
 
 @pytest.mark.parametrize("options", [{"epochs": 4}, {}, {"algorithm": "online", "epochs": 1}])
-@pytest.mark.parametrize(("n_rows", "n_features", "gaps"), [(30000, 3, 0), (9000, 20, 0.01), (3000, 140, 0)])
+@pytest.mark.parametrize(
+    ("n_rows", "n_features", "gaps"), [(30000, 3, 0), (9000, 20, 0.01), (3000, 140, 0)]
+)
 def test_threads_change_no_bit(rng, n_rows, n_features, gaps, options):
     X = reference.with_gaps(rng, reference.sheet(rng, n_rows, n_features, 0.1), gaps)
     fits = [

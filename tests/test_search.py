@@ -23,7 +23,9 @@ def check_all_paths(W, X, metric="euclidean", p=2, factor=None, ks=(1, 2)):
     def check(found, rows, k):
         expected = reference.winners(D[rows], k)
         if metric in ("cosine", "minkowski"):  # NumPy rounds these in another order
-            take = [np.take_along_axis(D[rows], np.reshape(a, (-1, k)), 1) for a in (found, expected)]
+            take = [
+                np.take_along_axis(D[rows], np.reshape(a, (-1, k)), 1) for a in (found, expected)
+            ]
             assert_allclose(*take, rtol=1e-13, atol=1e-15 * (metric == "cosine"))
             assert_array_equal(np.less(found, 0), expected < 0)
         else:

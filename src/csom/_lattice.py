@@ -178,7 +178,9 @@ def _check_shape(shape: Any) -> tuple[int, ...]:
         raise ValueError(f"shape must be 1 to {MAX_AXES} positive integers, not {shape!r}")
     sides = tuple(map(int, sides))
     if math.prod(sides) > MAX_UNITS:
-        raise ValueError(f"shape {sides} has {math.prod(sides):,} units; the limit is {MAX_UNITS:,}")
+        raise ValueError(
+            f"shape {sides} has {math.prod(sides):,} units; the limit is {MAX_UNITS:,}"
+        )
     return sides
 
 

@@ -3,15 +3,13 @@
 import io
 import json
 import os
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
-from csom import _parts
+from csom import _parts, _storage
 from csom._checks import check_count, check_number, check_values, frozen
 from csom._config import thread_count
-from csom._formats import native
-from csom._formats.atomic import write_atomically
 from csom._kernels import engine
 from csom._labels import encode_labels, look_up, majority_codes
 from csom._lattice import Lattice
@@ -76,7 +74,9 @@ class Map:
         if lattice is not None and not isinstance(lattice, Lattice):
             raise TypeError(f"lattice must be a csom.Lattice or None, not {lattice!r}")
         if lattice is not None and lattice.n_units != n:
-            raise ValueError(f"the codebook has {n} rows, but {lattice} has {lattice.n_units} units")
+            raise ValueError(
+                f"the codebook has {n} rows, but {lattice} has {lattice.n_units} units"
+            )
         if isinstance(scale, str):
             raise ValueError(
                 f"a Map's scale is one divisor for each feature; an estimator finds {scale!r} ones"
@@ -294,25 +294,29 @@ class Map:
 
     def replace(self, **parts: Any) -> "Map":
         """A new map, with some of the constructor's arguments changed."""
-        return Map(**{name: getattr(self, name) for name in _PARTS} | parts)
+        return Map(**self._parts() | parts)
 
     def prepare(self) -> "Map":
         """Build the search's index now, rather than once it will pay. Gives the map back."""
         self._searcher.prepare(thread_count())
         return self
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the whole map to a .csom file. The old file stays until the new one is whole."""
-        if os.path.splitext(path)[1].lower() != ".csom":
-            raise ValueError(f"a map's file name must end in .csom, unlike {os.fspath(path)!r}")
-        write_atomically(path, _encode(self))
+    def save(self, path: str | os.PathLike[str], *, lossy: bool = False) -> None:
+        """Write the map in the format of the suffix. The old file stays until the new one is whole.
+
+        A format that would change the map's answers is refused, unless `lossy` is set.
+        """
+        _storage.save_parts(self._parts(), path, lossy)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _from_bytes, (_encode(self),)
+        return _from_bytes, (_storage.encode_parts(self._parts()),)
 
     def __repr__(self) -> str:
         units = f"{self.n_units} units" if self._lattice is None else repr(self._lattice)
         return f"Map({units}, {self.n_features} features, metric={self.metric!r})"
+
+    def _parts(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _PARTS}
 
     def _read(self, X: Any) -> Table:
         return self._check_width(as_table(X, self._names))
@@ -371,45 +375,20 @@ def as_map(source: Any) -> Map:
 
 
 def load(path: str | os.PathLike[str]) -> Map:
-    """Open a map that `Map.save` wrote."""
-    with open(path, "rb") as file:
-        try:
-            return _decode(file)
-        except ValueError as error:
-            raise ValueError(f"cannot load {os.fspath(path)!r}: {error}") from None
-
-
-def _encode(source: Map) -> bytes:
-    parts = {name: getattr(source, name) for name in _PARTS}
-    if source.lattice is not None:
-        parts["lattice"] = source.lattice.__getstate__()
-        parts["positions"] = parts["lattice"].pop("positions", None)
-    if source.labels is not None and source.labels.dtype.kind == "O":
-        parts["labels"] = source.labels.tolist()
-    arrays = {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
-    settings = {
-        name: part for name, part in parts.items() if part is not None and name not in arrays
-    }
-    return native.encode(settings, arrays)
-
-
-def _decode(file: BinaryIO) -> Map:
-    settings, arrays = native.decode(file)
-    parts = settings | arrays
+    """Open a saved map."""
     try:
-        if "labels" in settings:
-            parts["labels"] = np.array(settings["labels"], dtype=object)
-        if "lattice" in parts:
-            state = parts["lattice"] | {"positions": parts.pop("positions", None)}
-            if np.prod(state["shape"]) != len(parts["codebook"]):
-                raise ValueError("its lattice and its codebook differ in size")
-            parts["lattice"] = Lattice.__new__(Lattice)
-            parts["lattice"].__setstate__(state)
+        return _from_parts(_storage.load_parts(path))
+    except ValueError as error:
+        raise ValueError(f"cannot load {os.fspath(path)!r}: {error}") from None
+
+
+def _from_parts(parts: dict[str, Any]) -> Map:
+    try:
         return Map(**parts)
-    except (TypeError, KeyError) as error:
+    except TypeError as error:
         raise ValueError(f"its header is corrupt: {error}") from None
 
 
 def _from_bytes(content: bytes) -> Map:
     """Pickles call this by name, so it must stay in this module."""
-    return _decode(io.BytesIO(content))
+    return _from_parts(_storage.decode_parts(io.BytesIO(content)))

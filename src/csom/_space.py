@@ -47,7 +47,7 @@ class Space:
         self.measure = engine.Measure(METRICS.index(metric), self.p, self.factor)
 
     def normalise(self, rows: Floats) -> Floats:
-        """Cosine compares directions, so its rows have length 1. Other metrics' stay as they are."""
+        """Rows of length 1 for cosine, which compares directions; otherwise the same rows."""
         if self.metric != "cosine":
             return rows
         lengths = np.linalg.norm(np.nan_to_num(rows * self.factor), axis=1, keepdims=True)

@@ -35,7 +35,7 @@ class MapEstimator(BaseEstimator):
         """Replace the fitted state in one go, so that a failed fit leaves the old one."""
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
-        vars(self).update(attributes, map_=trained, n_features_in_=trained.n_features)
+        self.__dict__.update(attributes, map_=trained, n_features_in_=trained.n_features)
         if trained.feature_names is not None:
             self.feature_names_in_ = np.array(trained.feature_names, dtype=object)
 

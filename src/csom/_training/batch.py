@@ -49,7 +49,9 @@ class Batch:
         del searcher  # it borrows the codebook
 
         sums, error = tally.close(n_threads)
-        self._geometry.smooth(sums if votes is None else votes, self._neighborhood, radius, n_threads)
+        self._geometry.smooth(
+            sums if votes is None else votes, self._neighborhood, radius, n_threads
+        )
         if self._categories and votes is not None:
             self._categories.write_majorities(votes, codebook)
         else:

@@ -17,7 +17,9 @@ from csom._types import Floats, Indices
 
 STEPS_PER_UNIT = 200  # of the default fit, and of partial_fit's decay
 RATE_FLOOR = 1e-3  # of partial_fit
-_TEAM_VALUES = 12000  # codebook values for each thread, below which meeting costs more than it saves
+_TEAM_VALUES = (
+    12000  # codebook values for each thread, below which meeting costs more than it saves
+)
 _RUN_SECONDS = 0.05
 
 

@@ -28,7 +28,9 @@ class Sample:
     """
 
     def __init__(self, data: Data, size: int, rng: np.random.Generator) -> None:
-        ruler = Space(data.table.n_features, feature_weight=data.space.factor / data.space.factor.max())
+        ruler = Space(
+            data.table.n_features, feature_weight=data.space.factor / data.space.factor.max()
+        )
         if data.space.metric in ("cosine", "hamming"):
             ruler = data.space
         chances = ruler.pairwise(data.table, data.columns.mean[None], data.n_threads)[:, 0]

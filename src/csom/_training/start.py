@@ -73,7 +73,9 @@ def first_codebook(
     columns, n_units = data.columns, lattice.n_units
     check_choice("init", init, STARTS)
     if init == "pca":
-        codebook = _on_principal_axes(principal or principal_axes(data, len(lattice.shape)), lattice)
+        codebook = _on_principal_axes(
+            principal or principal_axes(data, len(lattice.shape)), lattice
+        )
     elif init == "sample":
         codebook = _sampled(data, n_units, rng)
     elif init == "random":
@@ -119,7 +121,7 @@ def _on_principal_axes(principal: Principal, lattice: Lattice) -> Floats:
 
 def _sampled(data: Data, n_units: int, rng: np.random.Generator) -> Array:
     weights = data.weights
-    n_usable = data.table.n_rows if weights is None else np.count_nonzero(weights)
+    n_usable = data.table.n_rows if weights is None else int(np.count_nonzero(weights))
     chances = None if weights is None else weights / weights.sum()
     return data.filled(rng.choice(data.table.n_rows, n_units, n_units > n_usable, chances))
 

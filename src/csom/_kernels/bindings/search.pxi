@@ -176,4 +176,6 @@ def principal_components(
         release(&arena)
     if not done:
         raise MemoryError
-    return axes[:n_axes, :rows.width].astype(float), places[:n_axes, :rows.n] / np.float64(frame.gain)
+    return (
+        axes[:n_axes, :rows.width].astype(float), places[:n_axes, :rows.n] / np.float64(frame.gain)
+    )

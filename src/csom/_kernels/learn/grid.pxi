@@ -44,17 +44,19 @@ cdef inline Kernel make_kernel(Neighborhood shape, double radius, double sigmas)
 
 
 cdef inline dvec d_exp(dvec x) noexcept nogil:
-    """exp(x) to float64's accuracy for -700 < x <= 0: a power of two times a Taylor series."""
+    """exp(x) to 14 digits for -700 < x <= 0: a power of two times a Taylor series."""
     cdef dvec magic = d_splat(6755399441055744.0 + 1023)  # rounds, and biases the exponent
     cdef dvec shifted = d_fma(x, d_splat(1.4426950408889634), magic)
-    cdef dvec n = d_sub(shifted, magic), series = d_splat(1 / 479001600.0)
-    cdef double coefficient = 1 / 479001600.0
-    cdef int order
+    cdef dvec n = d_sub(shifted, magic), even = d_splat(0), odd = even
+    cdef double coefficient = 1 / 39916800.0  # of x ** 11
+    cdef int pair
     x = d_fnma(n, d_splat(1.9082149292705877e-10), d_fnma(n, d_splat(0.6931471803691238), x))
-    for order in range(12, 0, -1):
-        coefficient *= order
-        series = d_fma(series, x, d_splat(coefficient))
-    return d_mul(series, d_shift_52(shifted))
+    for pair in range(5, -1, -1):
+        odd = d_fma(odd, d_mul(x, x), d_splat(coefficient))
+        coefficient *= 2 * pair + 1
+        even = d_fma(even, d_mul(x, x), d_splat(coefficient))
+        coefficient *= 2 * pair
+    return d_mul(d_fma(odd, x, even), d_shift_52(shifted))
 
 
 cdef inline dvec kernel_weights(const Kernel* kernel, dvec square) noexcept nogil:

@@ -14,6 +14,7 @@ cdef struct Learner:
     double* weights  # block by block, then feature by feature
     double* votes  # Hamming only: how far each weight leads the other values seen
     double* handicap  # 0 for each unit, and infinity in the padding
+    bint plain  # every factor is 1
     bint zero_units  # cosine only
 
 cdef struct Sample:  # one row made ready; each thread has its own
@@ -22,8 +23,16 @@ cdef struct Sample:  # one row made ready; each thread has its own
     double* factors  # with zeros in the gaps
     double* unit  # scratch
     Span* spans
+    int32_t* blocks  # that the neighbourhood reaches, by their first units
+    double* rates  # of those blocks' units
     bint gaps
+    bint plain  # every factor is 1
     bint on_sphere
+    bint backwards
+
+cdef struct Leaders:  # for each lane, the best score and the first unit of its block
+    dvec scores
+    dvec blocks
 
 cdef struct Best:
     double score
@@ -41,7 +50,9 @@ cdef struct Lesson:  # a run of steps
 cdef double[8] DLANE_NUMBERS = [0, 1, 2, 3, 4, 5, 6, 7]
 
 
-cdef inline double* weight_at(const Learner* learner, double* plane, Py_ssize_t unit) noexcept nogil:
+cdef inline double* weight_at(
+    const Learner* learner, double* plane, Py_ssize_t unit
+) noexcept nogil:
     """A unit's first feature; the next is DLANES further on."""
     return plane + unit // DLANES * DLANES * learner.space.width + unit % DLANES
 
@@ -60,10 +71,14 @@ cdef void open_sample(Sample* sample, const Learner* learner, Arena* arena) noex
     sample.scaled = take_doubles(arena, learner.space.padded)
     sample.factors = take_doubles(arena, learner.space.padded)
     sample.unit = take_doubles(arena, learner.space.padded)
+    sample.blocks = take_ints(arena, learner.n_groups * GROUP + 1)
+    sample.rates = take_doubles(arena, (learner.n_groups * GROUP + 1) * DLANES)
+    sample.backwards = False
     sample.spans = <Span*>take(arena, max_spans(learner.grid) * sizeof(Span))
 
 
-cdef inline int read_sample(Sample* sample, const Space* space, Row row) noexcept nogil:
+cdef inline int read_sample(Sample* sample, const Learner* learner, Row row) noexcept nogil:
+    cdef const Space* space = &learner.space
     cdef int status = read_row(space, row, sample.values)
     cdef double shrink = inverse_length(space, row)
     cdef dvec zero = d_splat(0), x, factor
@@ -79,46 +94,78 @@ cdef inline int read_sample(Sample* sample, const Space* space, Row row) noexcep
         d_store(sample.scaled + j, d_if_less(zero, factor, d_mul(x, factor), zero))
         j += DLANES
     sample.gaps = complete != (1 << DLANES) - 1
+    sample.plain = learner.plain and not sample.gaps
     sample.on_sphere = shrink > 0 and not sample.gaps
     return status
 
 
-cdef Best compete(
-    ExactTerm* tag, const Learner* learner, const Sample* sample, int member, int team
+cdef inline Leaders score_group(
+    ExactTerm* tag, const Learner* learner, const Sample* sample, Py_ssize_t first, int n_blocks
 ) noexcept nogil:
-    """The best unit in one team member's groups. Product stands for the slow, general case."""
+    """Rank the blocks that start at unit `first`. Product stands for the slow, general case."""
     cdef dvec totals[GROUP]
-    cdef dvec least = d_splat(INFINITY), leaders = d_splat(0), gap, score
-    cdef Py_ssize_t d = learner.space.width, group = member, first, j, b
     cdef double scores[DLANES]
-    cdef const double* w
-    while group < learner.n_groups:
+    cdef dvec gap
+    cdef Leaders leaders
+    cdef Py_ssize_t d = learner.space.width, j, b
+    cdef const double* w = learner.weights + first * d
+    for b in range(n_blocks):
+        totals[b] = d_load(learner.handicap + first + b * DLANES)
+    if ExactTerm is Product:
+        for b in range(n_blocks):
+            for j in range(DLANES):
+                copy_unit(learner, learner.weights, first + b * DLANES + j, sample.unit)
+                scores[j] = exact_distance(&learner.space, sample.values, sample.unit)
+            totals[b] = d_add(totals[b], d_load(scores))
+    elif ExactTerm is not Square:
+        for j in range(d):
+            for b in range(n_blocks):
+                totals[b] = add_exact_term(
+                    tag, totals[b], d_splat(sample.values[j]), d_load(w + (b * d + j) * DLANES),
+                    d_splat(sample.factors[j]),
+                )
+    elif sample.plain:  # many CPUs subtract on other ports than they multiply on
+        for j in range(d):
+            for b in range(n_blocks):
+                gap = d_sub(d_splat(sample.values[j]), d_load(w + (b * d + j) * DLANES))
+                totals[b] = d_fma(gap, gap, totals[b])
+    else:
+        for j in range(d):
+            for b in range(n_blocks):
+                gap = d_load(w + (b * d + j) * DLANES)
+                gap = d_fnma(gap, d_splat(sample.factors[j]), d_splat(sample.scaled[j]))
+                totals[b] = d_fma(gap, gap, totals[b])
+    leaders.scores, leaders.blocks = totals[0], d_splat(0)
+    for b in range(1, n_blocks):
+        leaders.blocks = d_if_less(totals[b], leaders.scores, d_splat(b * DLANES), leaders.blocks)
+        leaders.scores = d_min(totals[b], leaders.scores)
+    leaders.blocks = d_add(leaders.blocks, d_splat(first))
+    return leaders
+
+
+cdef Best compete(
+    ExactTerm* tag, const Learner* learner, Sample* sample, int member, int team
+) noexcept nogil:
+    """The best unit in one team member's groups."""
+    cdef dvec least = d_splat(INFINITY), leaders = d_splat(0), score
+    cdef Py_ssize_t group = member, step = team, first
+    cdef Leaders rivals
+    # Sweeping to and fro starts each sweep on the weights that the cache still holds.
+    sample.backwards = not sample.backwards
+    if sample.backwards:
+        group, step = member + (learner.n_groups - 1 - member) // team * team, -team
+    while 0 <= group < learner.n_groups:
         first = group * GROUP * DLANES
-        w = learner.weights + first * d
-        for b in range(GROUP):
-            totals[b] = d_load(learner.handicap + first + b * DLANES)
-        if ExactTerm is Product:
-            for b in range(GROUP):
-                for j in range(DLANES):
-                    copy_unit(learner, learner.weights, first + b * DLANES + j, sample.unit)
-                    scores[j] = exact_distance(&learner.space, sample.values, sample.unit)
-                totals[b] = d_add(totals[b], d_load(scores))
+        if learner.n_units - first > DLANES:  # a constant count keeps the sums in registers
+            rivals = score_group(tag, learner, sample, first, GROUP)
         else:
-            for j in range(d):
-                for b in range(GROUP):
-                    gap = d_load(w + (b * d + j) * DLANES)
-                    if ExactTerm is Square:
-                        gap = d_fnma(gap, d_splat(sample.factors[j]), d_splat(sample.scaled[j]))
-                        totals[b] = d_fma(gap, gap, totals[b])
-                    else:
-                        totals[b] = add_exact_term(
-                            tag, totals[b], d_splat(sample.values[j]), gap,
-                            d_splat(sample.factors[j]),
-                        )
-        for b in range(GROUP):
-            leaders = d_if_less(totals[b], least, d_splat(first + b * DLANES), leaders)
-            least = d_min(totals[b], least)
-        group += team
+            rivals = score_group(tag, learner, sample, first, 1)
+        if step > 0:  # either way, the lower unit wins a tie
+            leaders = d_if_less(rivals.scores, least, rivals.blocks, leaders)
+        else:
+            leaders = d_if_less(least, rivals.scores, leaders, rivals.blocks)
+        least = d_min(rivals.scores, least)
+        group += step
     score = d_splat(d_least(least))
     leaders = d_if_less(score, least, d_splat(INFINITY), d_add(leaders, d_load(DLANE_NUMBERS)))
     cdef Best best = Best(d_least(least), <Py_ssize_t>d_least(leaders))
@@ -128,7 +175,7 @@ cdef Best compete(
 
 
 cdef inline Best compet(
-    const Learner* learner, const Sample* sample, int member, int team
+    const Learner* learner, Sample* sample, int member, int team
 ) noexcept nogil:
     cdef Metric metric = learner.space.metric
     if metric == EUCLIDEAN or (metric == COSINE and sample.on_sphere and not learner.zero_units):
@@ -171,22 +218,30 @@ cdef void normalise_block(const Space* space, double* w, dvec rates) noexcept no
         d_store(w + j * DLANES, d_mul(d_load(w + j * DLANES), x))
 
 
+cdef inline void move_towards(double* w, double x, dvec rates) noexcept nogil:
+    d_store(w, d_fma(rates, d_sub(d_splat(x), d_load(w)), d_load(w)))
+
+
 cdef inline void learnk(
     Learner* learner, const Sample* sample, Py_ssize_t first, dvec rates
 ) noexcept nogil:
     """Kohonen's rule on the block that starts at unit `first`: w += rate * (x - w)."""
-    cdef Py_ssize_t j, d = learner.space.width
+    cdef Py_ssize_t i, j, d = learner.space.width
     cdef double* w = learner.weights + first * d
     cdef const double* x = sample.values
-    cdef bint gaps = sample.gaps
-    cdef dvec old
     if learner.space.metric == HAMMING:
         vote_block(learner, sample, first, rates)
         return
-    for j in range(d):
-        if not gaps or x[j] == x[j]:
-            old = d_load(w + j * DLANES)
-            d_store(w + j * DLANES, d_fma(rates, d_sub(d_splat(x[j]), old), old))
+    if sample.gaps:
+        for j in range(d):
+            if x[j] == x[j]:
+                move_towards(w + j * DLANES, x[j], rates)
+    else:
+        for j in range(d // 4):
+            for i in range(4 * j, 4 * j + 4):
+                move_towards(w + i * DLANES, x[i], rates)
+        for j in range(d // 4 * 4, d):
+            move_towards(w + j * DLANES, x[j], rates)
     if learner.space.metric == COSINE:
         normalise_block(&learner.space, w, rates)
 
@@ -197,17 +252,24 @@ cdef inline void learnsom(
 ) noexcept nogil:
     """Move the units that the winner's neighbourhood reaches, among one team member's."""
     cdef Kernel kernel = make_kernel(learner.shape, radius, ONLINE_SIGMAS)
-    cdef Py_ssize_t span, first = 0
-    cdef dvec weights
+    cdef Py_ssize_t span, first = 0, n = 0, i
+    cdef dvec squares
+    # Three short loops, so that the CPU overlaps the blocks' long chains of arithmetic.
     for span in range(find_spans(learner.grid, winner, kernel.reach, sample.spans)):
         first = max(first, sample.spans[span].start // DLANES * DLANES)
         while first < sample.spans[span].stop:
-            if team == 1 or <uint32_t>(first // (GROUP * DLANES)) % <uint32_t>team == <uint32_t>member:
-                weights = lattice_squares(learner.grid, winner, first)
-                if d_le_bits(weights, d_splat(kernel.reach_square)):
-                    weights = kernel_weights(&kernel, weights)
-                    learnk(learner, sample, first, d_mul(weights, d_splat(rate)))
+            if team == 1 or first // (GROUP * DLANES) % team == member:
+                squares = lattice_squares(learner.grid, winner, first)
+                d_store(sample.rates + n * DLANES, squares)
+                sample.blocks[n] = <int32_t>first
+                n += d_le_bits(squares, d_splat(kernel.reach_square)) != 0
             first += DLANES
+    for i in range(n):
+        d_store(sample.rates + i * DLANES, d_mul(
+            kernel_weights(&kernel, d_load(sample.rates + i * DLANES)), d_splat(rate)
+        ))
+    for i in range(n):
+        learnk(learner, sample, sample.blocks[i], d_load(sample.rates + i * DLANES))
 
 
 cdef void follow_lesson(
@@ -219,7 +281,8 @@ cdef void follow_lesson(
     for step in range(lesson.n_steps):
         if step + 2 < lesson.n_steps:
             prefetch_row(&lesson.rows, lesson.order[step + 2])
-        best = Best(NAN, read_sample(sample, &learner.space, row_at(&lesson.rows, lesson.order[step])))
+        best.score = NAN
+        best.unit = read_sample(sample, learner, row_at(&lesson.rows, lesson.order[step]))
         if best.unit == 0:
             best = compet(learner, sample, member, team)
             if team > 1:
@@ -244,7 +307,7 @@ cdef bint teach(Learner* learner, const Lesson* lesson, int n_threads) noexcept 
     cdef Arena arena = new_arena()
     cdef int member
     n_threads = <int>min(n_threads, learner.n_groups)
-    cdef Sample* samples = <Sample*>take(&arena, n_threads * 2 * ALIGNMENT)
+    cdef Sample* samples = <Sample*>take(&arena, n_threads * 2 * sizeof(Sample))  # spaced out
     cdef Best* bests = <Best*>take(&arena, n_threads * 2 * ALIGNMENT)
     for member in range(0 if arena.failed else n_threads):
         open_sample(&samples[2 * member], learner, &arena)

@@ -160,7 +160,8 @@ cdef bint smooth_sums(
     double* sums, Py_ssize_t width, int n_threads,
 ) noexcept nogil:
     """Smooth in place. Each unit has `width` sums, in whole vectors. False without memory."""
-    cdef Smoothing job = Smoothing(grid, make_kernel(shape, radius, BATCH_SIGMAS), width, 1, NULL, NULL)
+    cdef Kernel kernel = make_kernel(shape, radius, BATCH_SIGMAS)
+    cdef Smoothing job = Smoothing(grid, kernel, width, 1, NULL, NULL)
     cdef bint separable = regular and shape == GAUSSIAN
     cdef Py_ssize_t n = grid.n_units, n_taps = 0 if separable else 1, side, longest = 0, unit, j
     cdef Arena arena = new_arena()

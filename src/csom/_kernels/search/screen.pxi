@@ -9,7 +9,9 @@ cdef inline bint screen_pays(const Search* search) noexcept nogil:
     )
 
 
-cdef inline float score_unit(const Search* search, const float* row, Py_ssize_t unit) noexcept nogil:
+cdef inline float score_unit(
+    const Search* search, const float* row, Py_ssize_t unit
+) noexcept nogil:
     cdef const float* w = search.units.values + unit * search.units.stride
     cdef vec even = v_splat(0), odd = even, gap
     cdef Py_ssize_t j = 0, padded = search.space.padded
@@ -56,7 +58,8 @@ cdef bint screen_single(const Search* search, Single* single, float square) noex
     cdef float projected[MAX_AXES + 4]
     cdef int32_t survivors[512 + LANES]
     cdef Py_ssize_t n = 0, v, i, first
-    cdef Py_ssize_t most = min(search.n_units * search.space.width // (3 * search.space.width + 200), 512)
+    cdef Py_ssize_t width = search.space.width
+    cdef Py_ssize_t most = min(search.n_units * width // (3 * width + 200), 512)
     cdef unsigned lanes
     project_row(search, index, single.framed, square, projected)
     score_lanes(

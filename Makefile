@@ -1,0 +1,61 @@
+# Needs Python 3.11 or later, make and a C compiler. Each target sets up what it uses.
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+KERNELS := $(shell find src -name '*.pyx' -o -name '*.pxi' -o -name '*.pxd' -o -name '*.h')
+ISAS = $(shell $(BIN)/python -c 'import csom._kernels as k; print(*k.AVAILABLE_ISAS)')
+
+.PHONY: demo test test-checked lint bench build clean
+
+demo: build
+	$(BIN)/python examples/digits.py build/digits.png
+
+# Everything on the best instruction set, then the kernels' tests on each lower one.
+test: build
+	$(BIN)/pytest
+	for isa in $(filter-out $(lastword $(ISAS)),$(ISAS)); do \
+		CSOM_ISA=$$isa $(BIN)/pytest -m kernels || exit 1; \
+	done
+
+# The kernels work on pointers, which Cython cannot check, so this build adds AddressSanitizer
+# and UBSan to Cython's own bounds checks. Needs GCC on Linux.
+test-checked: build
+	rm -rf build/checked/lib
+	CSOM_CHECKED=1 $(BIN)/python setup.py --quiet build --build-base build/checked \
+		--build-lib build/checked/lib
+	for isa in $(ISAS); do \
+		CSOM_ISA=$$isa PYTHONPATH=$(CURDIR)/build/checked/lib ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so.6)" \
+		$(BIN)/pytest -m kernels --capture=sys || exit 1; \
+	done
+
+lint: $(VENV)/.ready
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	PATH="$(BIN):$$PATH" cython-lint $$(find src tests -name '*.pyx' -o -name '*.pxi' -o -name '*.pxd')
+	$(BIN)/mypy
+
+# The peers get an environment of their own: they bring PyTorch and Numba.
+bench: build .venv-bench/.ready
+	PYTHONPATH=src .venv-bench/bin/python benchmarks/goals.py $(ARGS)
+
+build: $(VENV)/.built
+
+$(VENV)/.ready: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+	$(BIN)/python -m pip install --quiet --group dev
+	touch $@
+
+$(VENV)/.built: $(VENV)/.ready setup.py $(KERNELS)
+	$(BIN)/python -m pip install --quiet --no-build-isolation --no-deps --editable .
+	touch $@
+
+.venv-bench/.ready: benchmarks/install-peers.sh
+	$(PYTHON) -m venv .venv-bench
+	sh benchmarks/install-peers.sh "$(CURDIR)/.venv-bench/bin/python"
+	touch $@
+
+clean:
+	rm -rf build dist src/*.egg-info $(VENV)/.built
+	find src -name '*.so' -delete

@@ -1,0 +1,1 @@
+from csom._kernels.baseline import *  # noqa: F403
