@@ -137,7 +137,7 @@ HARD_CASES = [
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "cosine"])
-@pytest.mark.parametrize("n_features", [4, 72])
+@pytest.mark.parametrize("n_features", [4, 40, 104])
 @pytest.mark.parametrize("case", HARD_CASES)
 def test_hard_cases(rng, case, n_features, metric):
     W, X = reference.sheet(rng, 300, n_features), reference.sheet(rng, 700, n_features, 0.02)

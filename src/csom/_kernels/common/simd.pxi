@@ -113,8 +113,17 @@ cdef inline double d_least(dvec a) noexcept nogil:
 cdef inline void transpose_square(
     const float* source, Py_ssize_t source_stride, float* target, Py_ssize_t target_stride
 ) noexcept nogil:
-    """Transpose LANES x LANES floats: log2(LANES) perfect shuffles do that."""
-    cdef vec rows[LANES]
+    cdef vec columns[LANES]
+    cdef int i
+    load_columns(source, source_stride, columns)
+    for i in range(LANES):
+        v_store(target + i * target_stride, columns[i])
+
+
+cdef inline void load_columns(
+    const float* source, Py_ssize_t source_stride, vec* rows
+) noexcept nogil:
+    """The columns of LANES x LANES floats: log2(LANES) perfect shuffles transpose them."""
     cdef vec shuffled[LANES]
     cdef int i, span = 1
     for i in range(LANES):
@@ -126,5 +135,3 @@ cdef inline void transpose_square(
         for i in range(LANES):
             rows[i] = shuffled[i]
         span *= 2
-    for i in range(LANES):
-        v_store(target + i * target_stride, rows[i])

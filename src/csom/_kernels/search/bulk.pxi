@@ -3,7 +3,8 @@
 
 cdef enum:
     N_PROBES = 6  # tiles of a segment that try pruning before the rest commit to it
-    SORTING_COST = 12 * TILE  # steps for each tile
+
+cdef double WORTH_PRUNING = 0.85  # of the scan's steps
 
 cdef struct Job:
     const Search* search
@@ -79,7 +80,7 @@ cdef void scan_rows(
     cdef Contest* contest = &worker.contest
     while n > 0:
         load_tile(&contest.tile, &job.search.frame, &job.rows, chosen, n)
-        start_contest(contest)
+        start_contest(contest, True)
         enter(contest, job.search.every_unit, job.search.n_units)
         finish_contest(contest, &job.rows, chosen, n, &job.results)
         worker.steps += scan_cost(job.search)
@@ -87,44 +88,54 @@ cdef void scan_rows(
         n -= TILE
 
 
-cdef double prune_tile(Worker* worker, const Job* job, Py_ssize_t tile) noexcept nogil:
+cdef double prune_tile(
+    Worker* worker, const Job* job, const int32_t* chosen, Py_ssize_t n
+) noexcept nogil:
+    """Gives the steps spent."""
     cdef Contest* contest = &worker.contest
-    cdef const int32_t* chosen = worker.order + tile * TILE
-    cdef Py_ssize_t lane, n = job.rows.n - tile * TILE
+    cdef Py_ssize_t lane
+    cdef double steps
     load_tile(&contest.tile, &job.search.frame, &job.rows, chosen, n)
     if job.index.n_axes and contest.tile.gaps:
-        # For now these lanes compete with zeros in their gaps; a scan corrects them later.
         for lane in range(min(n, TILE)):
             worker.keys[worker.n_set_aside] = chosen[lane]
             worker.n_set_aside += contest.tile.gaps >> lane & 1
+        contest.tile.absent |= contest.tile.gaps
         contest.tile.gaps = 0
-    start_contest(contest)
-    cdef double steps = SORTING_COST + enter_nearby(contest, job.index, &worker.packet)
+    if job.index.flat:
+        steps = enter_screened(contest, job.index, &worker.packet)
+    else:
+        steps = sorting_cost(job.search, job.index.n_axes, job.hinted)
+        steps += enter_nearby(contest, job.index, &worker.packet)
     finish_contest(contest, &job.rows, chosen, n, &job.results)
     worker.steps += steps
     return steps
 
 
 cdef void prune_rows(Worker* worker, const Job* job) noexcept nogil:
+    """A few tiles, from all over the segment, show whether the rest should be pruned too."""
     cdef Py_ssize_t n = job.rows.n, n_tiles = ceil_div(n, TILE), tile, n_probes = 0
     cdef Py_ssize_t gap = ceil_div(n_tiles, N_PROBES)
+    cdef const int32_t* order = worker.counting
     cdef double steps = 0
-    route_rows(worker, job)
-    sort_rows(worker, n, job.search.n_units)
+    if not job.index.flat:
+        route_rows(worker, job)
+        sort_rows(worker, n, job.search.n_units)
+        order = worker.order
     worker.n_set_aside = 0
     tile = gap // 2
     while tile < n_tiles:
-        steps += prune_tile(worker, job, tile)
+        steps += prune_tile(worker, job, order + tile * TILE, n - tile * TILE)
         n_probes += 1
         tile += gap
-    if steps > n_probes * scan_cost(job.search):
+    if steps > WORTH_PRUNING * n_probes * scan_cost(job.search):
         job.index.tile_backoff = BACKOFF * n
         job.index.lost = True
         scan_rows(worker, job, worker.counting, n)
         return
     for tile in range(n_tiles):
         if tile % gap != gap // 2:
-            prune_tile(worker, job, tile)
+            prune_tile(worker, job, order + tile * TILE, n - tile * TILE)
     scan_rows(worker, job, worker.keys, worker.n_set_aside)
 
 
@@ -145,20 +156,21 @@ cdef inline bint uses_tiles(const Job* job) noexcept nogil:
 
 
 cdef Py_ssize_t find_segment(Worker* worker, const Job* job) noexcept nogil:
-    """Gives the number of rows that are out of range."""
+    """Gives a number above 0 if a row is out of range."""
     cdef Py_ssize_t i, n_refused = 0
     if not uses_tiles(job):
         find_singly(job, worker.single, worker.podium_keys)
-    elif job.index == NULL:
+        for i in range(job.rows.n):
+            n_refused += job.results.winners[i * job.results.k] == OUT_OF_RANGE
+        return n_refused
+    if job.index == NULL:
         scan_rows(worker, job, worker.counting, job.rows.n)
     elif job.index.tile_backoff > 0:
         job.index.tile_backoff -= job.rows.n
         scan_rows(worker, job, worker.counting, job.rows.n)
     else:
         prune_rows(worker, job)
-    for i in range(job.rows.n * job.results.k):
-        n_refused += job.results.winners[i] == OUT_OF_RANGE
-    return n_refused
+    return worker.contest.n_refused
 
 
 cdef Worker* hire_workers(
@@ -197,7 +209,7 @@ cdef inline double row_cycles(const Search* search, Py_ssize_t k) noexcept nogil
 
 
 cdef Py_ssize_t find_all(const Job* job, int n_threads, double* steps) noexcept nogil:
-    """Gives the number of rows out of range, or -1 without memory. Adds the work to `steps`."""
+    """Above 0 if a row is out of range, and -1 without memory. Adds the work to `steps`."""
     cdef const Search* search = job.search
     cdef Py_ssize_t n = job.rows.n, segment, n_refused = 0
     cdef Arena arena = new_arena()
@@ -205,7 +217,7 @@ cdef Py_ssize_t find_all(const Job* job, int n_threads, double* steps) noexcept 
     n_threads = team_size(n * row_cycles(search, job.results.k), n_threads)
     # Long segments give tight packets, and short ones stay in the cache and share out evenly.
     cdef Py_ssize_t length = min(max(8192, 32 * search.n_units), 1 << 18)
-    if job.index == NULL:
+    if job.index == NULL or job.index.flat:
         length = min(max(n // (8 * n_threads), TILE), 4096)
     length = round_up(ceil_div(n, round_up(ceil_div(n, length), n_threads)), TILE)
     cdef Worker* workers = hire_workers(job, n_threads, length, &arena)

@@ -2,7 +2,6 @@
 # and float64 settles the lanes whose leaders are too close to call.
 
 cdef enum:
-    MAX_ENTRANTS = 2048  # scores kept for close calls
     HEAT = 48  # units scored at a time, so that their scores are ranked from the L1 cache
 
 cdef enum Distances:
@@ -31,6 +30,7 @@ cdef struct Contest:
     Py_ssize_t n_entrants
     bint forgot  # so many tied that some contenders' scores were dropped
     double* values  # one row in float64
+    Py_ssize_t n_refused  # rows out of range, in all tiles so far
 
 
 cdef void open_contest(
@@ -39,18 +39,28 @@ cdef void open_contest(
     cdef Py_ssize_t room = min(search.n_units, MAX_ENTRANTS) + UNITS_PER_STEP
     contest.search = search
     contest.k = k
+    contest.n_refused = 0
+    memset(contest.leaders, 0, sizeof(contest.leaders))
     contest.scores = take_floats(arena, room * TILE)
     contest.entrants = take_ints(arena, room)
     contest.values = take_doubles(arena, search.space.padded)
     open_tile(&contest.tile, &search.space, arena)
 
 
-cdef inline void start_contest(Contest* contest) noexcept nogil:
-    """Begin on the tile that was just loaded."""
-    cdef const Search* search = contest.search
+cdef inline void clear_ranking(Contest* contest) noexcept nogil:
     cdef Py_ssize_t v, place
+    for v in range(TILE_VECTORS):
+        v_store(contest.cutoff + v * LANES, v_splat(INFINITY))
+        for place in range(contest.k + 1):
+            v_store(&contest.best[place][v * LANES], v_splat(INFINITY))
+
+
+cdef inline void start_contest(Contest* contest, bint products) noexcept nogil:
+    """Begin on the tile that was just loaded, with Product scores if they are allowed and apply."""
+    cdef const Search* search = contest.search
+    cdef Py_ssize_t v
     cdef vec square
-    contest.products = search.euclidean and not contest.tile.gaps
+    contest.products = products and search.euclidean and not contest.tile.gaps
     contest.stretch = 1 if contest.products else search.stretch
     contest.n_entrants = 0
     contest.forgot = False
@@ -60,9 +70,7 @@ cdef inline void start_contest(Contest* contest) noexcept nogil:
             contest.slack + v * LANES,
             product_slack(search, square) if contest.products else gap_slack(search, square),
         )
-        v_store(contest.cutoff + v * LANES, v_splat(INFINITY))
-        for place in range(contest.k + 1):
-            v_store(&contest.best[place][v * LANES], v_splat(INFINITY))
+    clear_ranking(contest)
 
 
 cdef inline void score_gaps(
@@ -84,8 +92,9 @@ cdef inline vec cutoff_after(const Contest* contest, vec score, Py_ssize_t v) no
     return v_fma(score, v_splat(contest.stretch), v_load(contest.slack + v * LANES))
 
 
-cdef inline void rank(
-    Contest* contest, const float* scores, const int32_t* units, Py_ssize_t n, Py_ssize_t k
+cdef inline void rank_k(
+    Contest* contest, const float* scores, const int32_t* units, Py_ssize_t n, int32_t* listed,
+    Py_ssize_t k,
 ) noexcept nogil:
     """Insert scores into each lane's k + 1 best. Unit numbers ride along as float bits."""
     cdef vec best[MAX_TILE_K + 1][2]
@@ -100,6 +109,7 @@ cdef inline void rank(
             for place in range(k + 1):
                 best[place][v] = v_load(&contest.best[place][lane])
         for i in range(n):
+            listed[i] = units[i]
             for v in range(2):
                 score = v_load(scores + i * TILE + (2 * pair + v) * LANES)
                 unit = v_splat((<const float*>units)[i])
@@ -118,6 +128,18 @@ cdef inline void rank(
             for place in range(k + 1):
                 v_store(&contest.best[place][lane], best[place][v])
             v_store(contest.cutoff + lane, cutoff_after(contest, best[k - 1][v], 2 * pair + v))
+
+
+cdef inline void rank(
+    Contest* contest, const float* scores, const int32_t* units, Py_ssize_t n, int32_t* listed
+) noexcept nogil:
+    """Rank some units by their scores, and copy their numbers to `listed`."""
+    if contest.k == 1:  # a constant k keeps the ranking in registers
+        rank_k(contest, scores, units, n, listed, 1)
+    elif contest.k == 2:
+        rank_k(contest, scores, units, n, listed, 2)
+    else:
+        rank_k(contest, scores, units, n, listed, contest.k)
 
 
 cdef void drop_losers(Contest* contest) noexcept nogil:
@@ -139,7 +161,7 @@ cdef void enter(Contest* contest, const int32_t* units, Py_ssize_t n_units) noex
     cdef const float* tile = contest.tile.values
     cdef Mask mask = Mask(contest.tile.observed)
     cdef float* scores
-    cdef Py_ssize_t i, n
+    cdef Py_ssize_t n
     while n_units > 0:
         n = min(n_units, HEAT)
         if contest.n_entrants + n > MAX_ENTRANTS:
@@ -151,14 +173,7 @@ cdef void enter(Contest* contest, const int32_t* units, Py_ssize_t n_units) noex
             score_gaps(search, &mask, tile, units, n, scores)
         else:
             score_gaps(search, <NoMask*>NULL, tile, units, n, scores)
-        if contest.k == 1:  # a constant k keeps the ranking in registers
-            rank(contest, scores, units, n, 1)
-        elif contest.k == 2:
-            rank(contest, scores, units, n, 2)
-        else:
-            rank(contest, scores, units, n, contest.k)
-        for i in range(n):
-            contest.entrants[contest.n_entrants + i] = units[i]
+        rank(contest, scores, units, n, contest.entrants + contest.n_entrants)
         contest.n_entrants += n
         units += n
         n_units -= n
@@ -192,20 +207,30 @@ cdef void settle_lane(Contest* contest, int lane, Row row, Podium* podium) noexc
 
 
 cdef inline unsigned estimate_distances(const Contest* contest, float* out) noexcept nogil:
-    """Frame distances from the best scores; gives the lanes where rounding swamps them."""
-    cdef Metric metric = contest.search.space.metric
+    """Frame distances to the leaders, with the same bits under every strategy.
+
+    Gives the lanes where rounding swamps them.
+    """
+    cdef const Search* search = contest.search
+    cdef Metric metric = search.space.metric
+    cdef bint rescored = is_wide(search)  # its strategies add up their scores in different orders
     cdef unsigned swamped = 0
-    cdef Py_ssize_t v
-    cdef vec score
+    cdef Py_ssize_t v, lane
+    cdef vec score, square, slack
     if metric == MINKOWSKI:
         return ~swamped
+    for lane in range(TILE if rescored else 0):
+        out[lane] = score_unit(
+            &search.units, contest.tile.rows + lane * search.space.padded, contest.leaders[0][lane]
+        )
     for v in range(TILE_VECTORS):
-        score = v_load(&contest.best[0][v * LANES])
-        if contest.products:
-            score = v_fma(v_splat(2), score, v_load(contest.tile.squares + v * LANES))
-        swamped |= v_le_bits(
-            score, v_mul(v_splat(32), v_load(contest.slack + v * LANES))
-        ) << (v * LANES)
+        score, slack = v_load(&contest.best[0][v * LANES]), v_load(contest.slack + v * LANES)
+        square = v_load(contest.tile.squares + v * LANES)
+        if rescored:
+            score, slack = v_load(out + v * LANES), gap_slack(search, square)
+        elif contest.products:
+            score = v_fma(v_splat(2), score, square)
+        swamped |= v_le_bits(score, v_mul(v_splat(32), slack)) << (v * LANES)
         if metric == EUCLIDEAN:
             score = v_sqrt(v_abs(score))
         elif metric == COSINE:
@@ -225,21 +250,25 @@ cdef void finish_contest(
     cdef Podium podium
     cdef double shrink = 1 / search.frame.gain
     n = min(n, TILE)
-    cdef unsigned present = 0xFFFFFFFFu >> (32 - n)
+    cdef unsigned present = 0xFFFFFFFFu >> (32 - TILE) & ~contest.tile.absent
     cdef unsigned unsettled = (close_calls(contest) | contest.tile.wild) & present
     cdef unsigned unmeasured = present if out.wanted == EXACT_DISTANCES else 0
+    cdef Py_ssize_t* winners = out.winners
+    cdef double* distances = out.distances
     for place in range(k):
         for lane in range(n):
-            out.winners[chosen[lane] * k + place] = contest.leaders[place][lane]
+            winners[chosen[lane] * k + place] = contest.leaders[place][lane]
     while unsettled:
         lane = lowest_bit(unsettled)
         unsettled &= unsettled - 1
         podium = Podium(k, 0, out.winners + chosen[lane] * k, &keys[0])
         settle_lane(contest, <int>lane, row_at(rows, chosen[lane]), &podium)
+        contest.leaders[0][lane] = <int32_t>max(podium.units[0], 0)
+        contest.n_refused += podium.units[0] == OUT_OF_RANGE
     if out.wanted == ROUGH_DISTANCES:
         unmeasured = (estimate_distances(contest, estimates) | contest.tile.wild) & present
         for lane in range(n):
-            out.distances[chosen[lane]] = estimates[lane] * shrink
+            distances[chosen[lane]] = estimates[lane] * shrink
     while unmeasured:
         lane = lowest_bit(unmeasured)
         unmeasured &= unmeasured - 1

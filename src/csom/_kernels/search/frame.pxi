@@ -11,17 +11,24 @@ cdef struct Frame:
     double* factor  # the space's factor times the gain
 
 
+cdef inline void store_framed(
+    float* out, dvec x, dvec shrink, dvec centre, dvec factor
+) noexcept nogil:
+    """Write (centre - x) * factor. Gaps stay NaN, unless their feature has no weight."""
+    x = d_mul(d_fnma(x, shrink, centre), factor)
+    d_store_floats(out, d_if_less(d_splat(0), factor, x, d_splat(0)))
+
+
 cdef inline void frame_row(const Frame* frame, Row row, float* out) noexcept nogil:
-    """Write (centre - row) * factor, in whole double vectors. Gaps of some weight stay NaN."""
+    """Fills whole double vectors."""
     cdef Py_ssize_t j = 0, width = frame.space.width
     cdef const double* centre = frame.centre
     cdef const double* factors = frame.factor
-    cdef dvec zero = d_splat(0), factor, x
     cdef dvec shrink = d_splat(inverse_length(frame.space, row))
     while j < width:
-        factor = d_load(factors + j)
-        x = d_fnma(load_chunk(row, j, width), shrink, d_load(centre + j))
-        d_store_floats(out + j, d_if_less(zero, factor, d_mul(x, factor), zero))
+        store_framed(
+            out + j, load_chunk(row, j, width), shrink, d_load(centre + j), d_load(factors + j)
+        )
         j += DLANES
 
 

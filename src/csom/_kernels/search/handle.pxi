@@ -3,6 +3,7 @@
 
 cdef enum:
     MAX_TILE_K = 8  # a tile ranks this many winners; more are found row by row
+    MAX_ENTRANTS = 2048  # units whose scores a tile keeps for close calls
 
 cdef enum IndexKind:
     RAW  # boxes around the units' own features
@@ -33,11 +34,16 @@ cdef struct Search:
 cdef double SPLIT = 1e-4  # trades the relative against the absolute part of a gap's error
 
 
+cdef inline bint is_wide(const Search* search) noexcept nogil:
+    """Whether one row fills enough vectors to be worth scoring against one unit at a time."""
+    return search.euclidean and search.space.width >= 96
+
+
 cdef inline vec product_slack(const Search* search, vec square) noexcept nogil:
     """How far apart rounding can move two Product scores of a row of this squared length."""
     cdef vec length = v_sqrt(square)
     cdef vec reach = contender_length(search, length)
-    cdef vec size = v_mul(reach, v_fma(v_splat(2), length, reach))
+    cdef vec size = v_mul(v_add(reach, reach), v_add(length, reach))
     # The second term is float64's own error: it ties the units of a very distant row.
     return v_fma(
         v_splat(search.rounding), v_fma(v_splat(1e-8), square, size), v_splat(search.floor)

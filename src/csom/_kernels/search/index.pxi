@@ -14,6 +14,7 @@ cdef struct Index:
     float* point_lanes
     float error  # of a projection's squared length, relative
     Tree tree
+    bint flat  # there is no tree: a tile screens every unit
     bint screens_singles
     # Rows still to be scanned because pruning lost. Threads update these without a lock:
     # a lost update changes the route to a winner, never the winner.
@@ -36,6 +37,20 @@ cdef inline IndexKind index_kind(const Search* search, bint gaps) noexcept nogil
 cdef inline double scan_cost(const Search* search) noexcept nogil:
     """Steps to scan one tile."""
     return search.n_units * (search.space.width + 4.0)
+
+
+cdef inline bint screens_flat(const Search* search) noexcept nogil:
+    """Whether bounding every unit costs less than reading the rows again to sort them."""
+    return is_wide(search) and search.n_units <= min(3 * search.space.width, MAX_ENTRANTS)
+
+
+cdef inline double sorting_cost(
+    const Search* search, Py_ssize_t n_axes, bint hinted
+) noexcept nogil:
+    """Steps for each tile, to group rows into packets and then read them out of order."""
+    cdef double width = search.space.width
+    cdef double routing = 0 if hinted else 8 * TILE + width * (10 + min(n_axes, SPLIT_AXES))
+    return routing + 8 * TILE + 4 * width
 
 
 cdef double build_cost(const Search* search, IndexKind kind) noexcept nogil:
@@ -113,9 +128,10 @@ cdef Index* build_index(const Search* search, IndexKind kind, int n_threads) noe
     if kind == PROJECTED:
         index.n_axes = count_axes(search)
         n_split = min(index.n_axes, SPLIT_AXES)
+        index.flat = screens_flat(search)
         index.screens_singles = screen_pays(search)
         project_units(search, index, n_threads)
-    if not index.arena.failed:
+    if not (index.arena.failed or index.flat):
         grow_tree(&index.tree, &index.points, search.n_units, n_split, &index.arena, n_threads)
     if index.arena.failed:
         free_index(index)

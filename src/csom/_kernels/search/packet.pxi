@@ -2,14 +2,26 @@
 # every box that is out of reach of them all. With a projection, each unit of a leaf must also
 # pass a cheap lower bound before it is scored in full.
 
+cdef enum:
+    BATCH = 6  # boxes tested before any is followed: the CPU overlaps tests, but not decisions
+
 cdef struct Packet:
     float projected[(MAX_AXES + UNITS_PER_STEP) * TILE]
-    float bounds[LEAF * TILE]
+    float bounds[(BATCH + 1) * LEAF * TILE]
     float margin[TILE]  # on a squared distance that a box or a projection gives
     float box_limit[TILE]
     float bound_limit[TILE]
-    int32_t waiting[2 * LEAF]  # units that passed the screen, until they fill a step
+    int32_t found[BATCH * LEAF]  # the units of the leaves in reach
+    int32_t waiting[(BATCH + 1) * LEAF]  # units that passed the screen, until they fill a step
     Py_ssize_t n_waiting
+
+
+cdef inline bint any_within(const vec* scores, const float* limits) noexcept nogil:
+    cdef unsigned bits = 0
+    cdef Py_ssize_t v
+    for v in range(TILE_VECTORS):
+        bits |= v_le_bits(scores[v], v_load(limits + v * LANES))
+    return bits != 0
 
 
 cdef inline bint box_in_reach(
@@ -19,7 +31,6 @@ cdef inline bint box_in_reach(
     cdef vec totals[TILE_VECTORS]
     cdef vec x, gap
     cdef Py_ssize_t j, v
-    cdef unsigned bits = 0
     for v in range(TILE_VECTORS):
         totals[v] = v_splat(0)
     for j in range(width):
@@ -29,9 +40,7 @@ cdef inline bint box_in_reach(
             if Gaps is Mask:
                 gap = v_mul(gap, v_load(gaps.observed + j * TILE + v * LANES))
             totals[v] = add_gap(tag, totals[v], gap)
-    for v in range(TILE_VECTORS):
-        bits |= v_le_bits(totals[v], v_load(limits + v * LANES))
-    return bits != 0
+    return any_within(totals, limits)
 
 
 cdef inline void tighten_limits(const Contest* contest, Packet* packet) noexcept nogil:
@@ -51,7 +60,7 @@ cdef inline void start_packet(
 ) noexcept nogil:
     cdef const Search* search = contest.search
     cdef const Tile* tile = &contest.tile
-    cdef unsigned idle = tile.wild
+    cdef unsigned idle = tile.wild | tile.absent
     cdef Py_ssize_t v
     cdef vec square, margin
     if index.n_axes:
@@ -68,6 +77,7 @@ cdef inline void start_packet(
         if index.n_axes:
             margin = v_add(margin, projection_slack(search, index, square))
         v_store(packet.margin + v * LANES, margin)
+    idle &= 0xFFFFFFFFu >> (32 - TILE)
     while idle:  # nothing is within a limit of NaN
         packet.margin[lowest_bit(idle)] = NAN
         idle &= idle - 1
@@ -75,7 +85,7 @@ cdef inline void start_packet(
     tighten_limits(contest, packet)
 
 
-cdef inline Py_ssize_t screen_leaf(
+cdef inline Py_ssize_t screen_units(
     Contest* contest, const Index* index, Packet* packet, const int32_t* units, Py_ssize_t n
 ) noexcept nogil:
     """Enter the units whose lower bound is within reach, a whole step at a time."""
@@ -99,45 +109,51 @@ cdef double walk_tree(
     cdef const Tree* tree = &index.tree
     cdef const float* tile = &packet.projected[0] if index.n_axes else contest.tile.values
     cdef Py_ssize_t width = index.points.width, n_boxes = 0, n_screened = 0, n_entered = 0, n
-    cdef int32_t stack[64]
-    cdef int depth = 0, side
+    cdef int32_t stack[32 * BATCH]  # nearest on top; a tree has at most 22 levels
+    cdef int32_t passed[BATCH]
+    cdef int depth = 0, n_tested, n_passed, i, j, side
     cdef int32_t at = 0
-    cdef const Node* node
-    while True:
+    cdef bint leaf
+    cdef const Node* node = tree.nodes
+    while node.children[0] != at:  # straight to the leaf of the middle lane
+        side = tile[node.axis * TILE + TILE // 2] >= node.split
+        stack[depth], at = node.children[1 - side], node.children[side]
         node = &tree.nodes[at]
-        if node.children[0] != at:
+        depth += 1
+    passed[0], n_passed = at, 1
+    while True:
+        n = 0
+        for i in range(n_passed):  # without branches: list a leaf's units, or push its children
+            node = &tree.nodes[passed[i]]
+            leaf = node.children[0] == passed[i]
             side = tile[node.axis * TILE + TILE // 2] >= node.split
-            stack[depth] = node.children[1 - side]
-            at = node.children[side]
-            if n_entered == 0:  # until a leaf has entered, every box is in reach
-                depth += 1
-                continue
-            stack[depth + 1] = at
-            depth += 2
-        else:
-            n = node.stop - node.start
+            stack[depth], stack[depth + 1] = node.children[1 - side], node.children[side]
+            depth += 2 - 2 * leaf
+            for j in range(LEAF):
+                packet.found[n + j] = tree.order[node.start + j]
+            n += (node.stop - node.start) * leaf
+        if n:
             if index.n_axes:
                 n_screened += n
-                n = screen_leaf(contest, index, packet, tree.order + node.start, n)
+                n = screen_units(contest, index, packet, packet.found, n)
             else:
-                enter(contest, tree.order + node.start, n)
-            if n:
-                n_entered += n
-                tighten_limits(contest, packet)
-        at = -1
-        while depth and at < 0:
-            depth -= 1
-            n_boxes += 1
-            if box_in_reach(
-                tag, gaps, tile, tree.boxes + 2 * width * stack[depth], width, packet.box_limit
-            ):
-                at = stack[depth]
-        if at < 0:
+                enter(contest, packet.found, n)
+            n_entered += n
+            tighten_limits(contest, packet)
+        if depth == 0:
             break
+        n_tested, n_passed = min(depth, BATCH), 0
+        depth -= n_tested
+        n_boxes += n_tested
+        for i in range(depth, depth + n_tested):
+            passed[n_passed] = stack[i]
+            n_passed += box_in_reach(
+                tag, gaps, tile, tree.boxes + 2 * width * stack[i], width, packet.box_limit
+            )
     enter(contest, packet.waiting, packet.n_waiting)
     n_entered += packet.n_waiting + index.n_axes
     return (
-        n_boxes * (3.0 * width + 20) + n_screened * (width + 6.0)
+        n_boxes * (3.5 * width + 14) + n_screened * (width + 5.0)
         + n_entered * (contest.search.space.width + 8.0)
     )
 
@@ -157,6 +173,7 @@ cdef inline double walk_by_metric(
 
 cdef double enter_nearby(Contest* contest, const Index* index, Packet* packet) noexcept nogil:
     cdef Mask mask = Mask(contest.tile.observed)
+    start_contest(contest, True)
     start_packet(contest, index, packet)
     if contest.tile.gaps:
         return walk_by_metric(&mask, contest, index, packet)

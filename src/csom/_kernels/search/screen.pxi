@@ -1,5 +1,6 @@
-# Pruning for one row: distances between projections are lower bounds, so only the units whose
-# bound is under the best score so far are scored in full.
+# Pruning row by row: distances between projections are lower bounds. The unit with the least
+# bound is scored in full, and then only the units whose bound is under that score. This serves
+# single rows, and tiles of wide rows, which need no sorting for it.
 
 cdef inline bint screen_pays(const Search* search) noexcept nogil:
     """Whether bounding every unit could cost well under scoring it."""
@@ -7,19 +8,6 @@ cdef inline bint screen_pays(const Search* search) noexcept nogil:
     return index_kind(search, False) == PROJECTED and (
         n * (n_axes + 1) + 2 * n_axes * width + 400 * LANES < 0.6 * n * width
     )
-
-
-cdef inline float score_unit(
-    const Search* search, const float* row, Py_ssize_t unit
-) noexcept nogil:
-    cdef const float* w = search.units.values + unit * search.units.stride
-    cdef vec even = v_splat(0), odd = even, gap
-    cdef Py_ssize_t j = 0, padded = search.space.padded
-    while j < padded:
-        gap = v_sub(v_load(row + j), v_load(w + j))
-        even, odd = odd, v_fma(gap, gap, even)  # two sums hide each other's latency
-        j += LANES
-    return v_total(v_add(even, odd))
 
 
 cdef inline void project_row(
@@ -71,7 +59,7 @@ cdef bint screen_single(const Search* search, Single* single, float square) noex
     while not v_le_bits(v_load(single.scores + v * LANES), least):
         v += 1
     first = v * LANES + lowest_bit(v_le_bits(v_load(single.scores + v * LANES), least))
-    cdef float best = score_unit(search, single.framed, first)
+    cdef float best = score_unit(&search.units, single.framed, first)
     cdef vec limit = v_add(
         v_fma(v_splat(best), v_splat(search.stretch), gap_slack(search, v_splat(square))),
         projection_slack(search, index, v_splat(square)),
@@ -92,5 +80,65 @@ cdef bint screen_single(const Search* search, Single* single, float square) noex
         index.single_losses = 0
     single.scores[first] = best
     for i in range(n):
-        single.scores[survivors[i]] = score_unit(search, single.framed, survivors[i])
+        single.scores[survivors[i]] = score_unit(&search.units, single.framed, survivors[i])
     return True
+
+
+cdef inline void limit_bounds(
+    const Contest* contest, Packet* packet, const float* scores
+) noexcept nogil:
+    """Turn each lane's full score into a limit on bounds, which are Product scores."""
+    cdef Py_ssize_t v
+    cdef vec limit
+    for v in range(TILE_VECTORS):
+        limit = cutoff_after(contest, v_load(scores + v * LANES), v)
+        limit = v_mul(v_sub(limit, v_load(contest.tile.squares + v * LANES)), v_splat(0.5))
+        v_store(packet.bound_limit + v * LANES, v_add(limit, v_load(packet.margin + v * LANES)))
+
+
+cdef double enter_screened(Contest* contest, const Index* index, Packet* packet) noexcept nogil:
+    """Bound every unit for the whole tile, then score row by row. Gives the steps spent."""
+    cdef const Search* search = contest.search
+    cdef const float* rows = contest.tile.rows
+    cdef Py_ssize_t n = search.n_units, padded = search.space.padded, unit, lane, place, v
+    cdef double pair_cost = 20 + 2.5 * padded / LANES
+    cdef double steps = index.n_axes * search.space.width + n * (index.n_axes + 6)
+    cdef float seeds[TILE]
+    cdef float* scores
+    cdef unsigned lanes
+    start_contest(contest, True)
+    start_packet(contest, index, packet)
+    start_contest(contest, False)
+    score_products(packet.projected, &index.points, search.every_unit, n, contest.scores)
+    rank(contest, contest.scores, search.every_unit, n, contest.entrants)
+    for lane in range(TILE):
+        seeds[lane] = 0
+        for place in range(contest.k):
+            seeds[lane] = max(seeds[lane], score_unit(
+                &search.units, rows + lane * padded, contest.leaders[place][lane]
+            ))
+    limit_bounds(contest, packet, seeds)
+    for unit in range(n):  # the entrants' scores overwrite bounds that have been read
+        lanes = lanes_at_most(contest.scores + unit * TILE, packet.bound_limit)
+        if not lanes:
+            continue
+        scores = contest.scores + contest.n_entrants * TILE
+        contest.entrants[contest.n_entrants] = <int32_t>unit
+        contest.n_entrants += 1
+        for v in range(TILE_VECTORS):
+            v_store(scores + v * LANES, v_splat(INFINITY))
+        while lanes:
+            lane = lowest_bit(lanes)
+            lanes &= lanes - 1
+            steps += pair_cost
+            if contest.k == 1 and unit == contest.leaders[0][lane]:
+                scores[lane] = seeds[lane]
+            else:
+                scores[lane] = score_unit(&search.units, rows + lane * padded, unit)
+        if steps > scan_cost(search):
+            start_contest(contest, True)
+            enter(contest, search.every_unit, n)
+            return steps + scan_cost(search)
+    clear_ranking(contest)
+    rank(contest, contest.scores, contest.entrants, contest.n_entrants, contest.entrants)
+    return steps

@@ -1,20 +1,24 @@
 # A tile: TILE rows in the frame, feature by feature, with one row to each lane.
 
+cdef enum:
+    FETCH_AHEAD = TILE  # rows
+
 cdef struct Tile:
     float* values
     float* observed  # 1 or 0 for each value; set only if there are gaps
-    float* staging  # LANES rows on their way in
+    float* rows  # the same values row by row, with NaN in the gaps
     float squares[TILE]  # squared lengths
     unsigned gaps  # lanes with a missing value, which is stored as zero
+    unsigned absent  # lanes that some other tile answers for
     unsigned wild  # lanes that float32 cannot serve; they are stored as zeros
 
 
 cdef void open_tile(Tile* tile, const Space* space, Arena* arena) noexcept nogil:
     tile.values = take_floats(arena, space.padded * TILE)
     tile.observed = take_floats(arena, space.width * TILE)
-    tile.staging = take_floats(arena, space.padded * LANES)
+    tile.rows = take_floats(arena, space.padded * TILE)
     if not arena.failed:
-        memset(tile.staging, 0, space.padded * LANES * sizeof(float))
+        memset(tile.rows, 0, space.padded * TILE * sizeof(float))
 
 
 cdef inline unsigned measure_tile(Tile* tile, Py_ssize_t width) noexcept nogil:
@@ -62,21 +66,94 @@ cdef void mend_tile(Tile* tile, const Space* space) noexcept nogil:
                 tile.values[j * TILE + lane] = 0
 
 
+cdef inline void frame_columns(
+    const Frame* frame, const char** sources, const double* shrinks, bint is_double, Py_ssize_t j,
+    Py_ssize_t width, float* rows,
+) noexcept nogil:
+    """Frame one double vector of each of LANES rows."""
+    cdef dvec centre = d_load(frame.centre + j), factor = d_load(frame.factor + j)
+    cdef Py_ssize_t lane, padded = frame.space.padded
+    for lane in range(LANES):
+        store_framed(
+            rows + lane * padded + j, load_chunk(Row(sources[lane], is_double), j, width),
+            d_splat(shrinks[lane]), centre, factor,
+        )
+
+
+cdef inline void load_lanes(
+    const Frame* frame, const char** sources, const double* shrinks, bint is_double, float* rows,
+    float* values,
+) noexcept nogil:
+    """Load LANES rows, while fetching the LANES that follow them in `sources`."""
+    cdef Py_ssize_t width = frame.space.width, padded = frame.space.padded, j = 0, lane
+    cdef Py_ssize_t size = 8 if is_double else 4
+    cdef vec columns[LANES]
+    while j < width:
+        if width > 8 and j * size % 64 == 0:
+            for lane in range(LANES):
+                prefetch(sources[FETCH_AHEAD + lane] + j * size)
+        if j + DLANES <= width:  # apart, so that neither call tests for the row's end
+            frame_columns(frame, sources, shrinks, is_double, j, j + DLANES, rows)
+        else:
+            frame_columns(frame, sources, shrinks, is_double, j, width, rows)
+        j += DLANES
+        if j % LANES == 0 and j < width:
+            transpose_square(rows + j - LANES, padded, values + (j - LANES) * TILE, TILE)
+    j = padded - LANES
+    if width - j <= LANES // 4:  # the compiler drops the shuffles that feed no store
+        load_columns(rows + j, padded, columns)
+        for lane in range(LANES // 4):
+            v_store(values + (j + lane) * TILE, columns[lane])
+    else:
+        transpose_square(rows + j, padded, values + j * TILE, TILE)
+
+
 cdef void load_tile(
     Tile* tile, const Frame* frame, const Rows* rows, const int32_t* chosen, Py_ssize_t n
 ) noexcept nogil:
     """Load the first TILE of the n chosen rows; the last one fills any spare lanes."""
-    cdef Py_ssize_t padded = frame.space.padded, v, lane, j, at
+    cdef const char* sources[TILE + FETCH_AHEAD]
+    cdef double shrinks[TILE]
+    cdef Py_ssize_t v, lane, first
+    n = min(n, TILE + FETCH_AHEAD)
+    for lane in range(n):
+        sources[lane] = row_at(rows, chosen[lane]).data
+    for lane in range(n, TILE + FETCH_AHEAD):
+        sources[lane] = sources[n - 1]
+    for lane in range(TILE):
+        shrinks[lane] = 1
+    if frame.space.metric == COSINE:
+        for lane in range(TILE):
+            shrinks[lane] = inverse_length(frame.space, Row(sources[lane], rows.is_double))
     for v in range(TILE_VECTORS):
-        for lane in range(LANES):
-            at = v * LANES + lane
-            if rows.width > 8 and at + PREFETCH_ROWS < n:
-                prefetch_row(rows, chosen[at + PREFETCH_ROWS])
-            frame_row(frame, row_at(rows, chosen[min(at, n - 1)]), tile.staging + lane * padded)
-        for j in range(padded // LANES):
-            transpose_square(
-                tile.staging + j * LANES, padded, tile.values + (j * TILE + v) * LANES, TILE
-            )
+        first = v * LANES
+        if rows.is_double:
+            load_lanes(frame, sources + first, shrinks + first, True,
+                       tile.rows + first * frame.space.padded, tile.values + first)
+        else:
+            load_lanes(frame, sources + first, shrinks + first, False,
+                       tile.rows + first * frame.space.padded, tile.values + first)
     tile.gaps = tile.wild = 0
+    tile.absent = 0 if n >= TILE else 0xFFFFFFFFu << n
     if measure_tile(tile, rows.width):
         mend_tile(tile, frame.space)
+
+
+cdef inline float score_unit(const Matrix* units, const float* row, Py_ssize_t unit) noexcept nogil:
+    """The squared distance from one complete row to one unit."""
+    cdef const float* w = units.values + unit * units.stride
+    cdef vec totals[4]
+    cdef vec gap
+    cdef Py_ssize_t j = 0, i
+    for i in range(4):  # four sums hide each other's latency
+        totals[i] = v_splat(0)
+    while j + 4 * LANES <= units.stride:
+        for i in range(4):
+            gap = v_sub(v_load(row + j + i * LANES), v_load(w + j + i * LANES))
+            totals[i] = v_fma(gap, gap, totals[i])
+        j += 4 * LANES
+    while j < units.stride:
+        gap = v_sub(v_load(row + j), v_load(w + j))
+        totals[0] = v_fma(gap, gap, totals[0])
+        j += LANES
+    return v_total(v_add(v_add(totals[0], totals[1]), v_add(totals[2], totals[3])))

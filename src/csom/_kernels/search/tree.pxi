@@ -2,6 +2,8 @@
 
 cdef enum:
     LEAF = (8 + UNITS_PER_STEP // 2) // UNITS_PER_STEP * UNITS_PER_STEP  # whole steps, about 8
+    CROWN_DEPTH = 5  # levels that a tile descends all at once, by testing every node of them
+    CROWN = 1 << CROWN_DEPTH
 
 cdef struct Node:
     int32_t start  # its units are order[start:stop]
@@ -16,6 +18,7 @@ cdef struct Tree:
     int32_t* order
     int32_t* place  # of each unit in `order`
     int depth
+    int32_t crown[2 * CROWN]  # the first nodes, in heap order from 1
 
 cdef struct Member:
     float key
@@ -129,17 +132,22 @@ cdef void grow_subtree(
         fit_box(tree, points, i)
 
 
+cdef inline void list_children(Tree* tree, int i) noexcept nogil:
+    tree.crown[2 * i] = tree.nodes[tree.crown[i]].children[0]
+    tree.crown[2 * i + 1] = tree.nodes[tree.crown[i]].children[1]
+
+
 cdef void grow_tree(
     Tree* tree, const Matrix* points, Py_ssize_t n, Py_ssize_t n_axes, Arena* arena, int n_threads
 ) noexcept nogil:
     """Split on the first n_axes coordinates; box them all."""
-    cdef int32_t top[128]  # the first levels, in heap order from 1; threads share the rest
+    cdef int32_t* top = tree.crown
     cdef int i, level = 1
     cdef Arena scratch = new_arena()
     cdef Member* members = <Member*>take(&scratch, n * sizeof(Member))
     tree.nodes = <Node*>take(arena, count_nodes(n) * sizeof(Node))
     tree.boxes = take_floats(arena, count_nodes(n) * 2 * points.width)
-    tree.order = take_ints(arena, n)
+    tree.order = take_ints(arena, n + LEAF)  # a short leaf is read whole
     tree.place = take_ints(arena, n)
     arena.failed |= scratch.failed
     if not arena.failed:
@@ -151,14 +159,15 @@ cdef void grow_tree(
         tree.nodes[0].start, tree.nodes[0].stop = 0, <int32_t>n
         top[1] = 0
         n_threads = team_size(200.0 * n, n_threads)
-        while level < min(n_threads, 64):
+        while level < min(n_threads, CROWN):
             for i in prange(level, 2 * level, num_threads=n_threads, schedule="static"):
                 split_node(tree, points, n_axes, members, top[i])
-                top[2 * i] = tree.nodes[top[i]].children[0]
-                top[2 * i + 1] = tree.nodes[top[i]].children[1]
+                list_children(tree, i)
             level *= 2
         for i in prange(level, 2 * level, num_threads=n_threads, schedule="dynamic"):
             grow_subtree(tree, points, n_axes, members, top[i])
+        for i in range(level, CROWN):
+            list_children(tree, i)
         for i in range(level - 1, 0, -1):
             fit_box(tree, points, top[i])
     release(&scratch)
@@ -170,9 +179,19 @@ cdef inline void descend_tile(
     """For each lane, the place in `order` of the leaf whose cell holds it."""
     cdef int32_t at[TILE]
     cdef const Node* node
-    cdef int lane, _
-    memset(at, 0, sizeof(at))
-    for _ in range(tree.depth):
+    cdef vec reached[2 * CROWN]  # for each node, where the lanes would end from there
+    cdef int lane, v, i, _
+    for i in range(CROWN, 2 * CROWN):
+        reached[i] = v_splat((<const float*>tree.crown)[i])
+    for v in range(TILE_VECTORS):
+        for i in range(CROWN - 1, 0, -1):
+            node = &tree.nodes[tree.crown[i]]
+            reached[i] = v_if_less(
+                v_load(coordinates + node.axis * TILE + v * LANES), v_splat(node.split),
+                reached[2 * i], reached[2 * i + 1],
+            )
+        v_store(<float*>at + v * LANES, reached[1])
+    for _ in range(tree.depth - CROWN_DEPTH):
         for lane in range(TILE):
             node = &tree.nodes[at[lane]]
             at[lane] = node.children[<int>(coordinates[node.axis * TILE + lane] >= node.split)]
