@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from csom._labels import look_up
 from csom._map import Map
 from csom._table import Table, as_table
 from csom._types import Array, Floats, Indices
@@ -65,9 +66,9 @@ class Quantizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MapEstimator)
         return len(self.codebook_)
 
     def predict(self, X: Any) -> Indices:
-        """Each row's winning unit; -1 for a row with no values."""
+        """Each row's winning unit, or its cluster if there are any; -1 for a row with no values."""
         table = self._read(X)
-        return self.map_.winners(table, n_jobs=self.n_jobs)
+        return clusters_or_units(self.map_, self.map_.winners(table, n_jobs=self.n_jobs))
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Indices:
         """Fit, and give what `predict(X)` would."""
@@ -83,3 +84,7 @@ class Quantizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MapEstimator)
         """The quantization error, negated so that higher is better."""
         table = self._read(X)
         return -quantization_error(self.map_, table, sample_weight, n_jobs=self.n_jobs)
+
+
+def clusters_or_units(trained: Map, winners: Indices) -> Indices:
+    return winners if trained.clusters is None else look_up(trained.clusters, winners, -1)

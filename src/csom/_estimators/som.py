@@ -14,7 +14,7 @@ from csom._checks import (
     make_generator,
 )
 from csom._config import thread_count
-from csom._estimators.base import Quantizer
+from csom._estimators.base import Quantizer, clusters_or_units
 from csom._lattice import Lattice
 from csom._map import Map
 from csom._search import find_winners
@@ -27,6 +27,8 @@ from csom._training.schedule import NEIGHBORHOODS, Schedule, default_radius
 from csom._training.staged import train_staged
 from csom._training.start import default_shape, first_codebook, principal_axes
 from csom._types import Floats, Indices
+from csom.cluster._reservoir import Reservoir
+from csom.cluster._segment import check_n_clusters, segment
 
 _DEFAULT_RATE = [(0.5, 0.05), (0.05, 0.01)]
 _PHASE_SHARES = {"batch": (0.6, 0.4), "online": (0.3, 0.7)}  # ordering, fine-tuning
@@ -40,6 +42,7 @@ class _Stream:
     n_steps: int
     rng: np.random.Generator
     votes: Floats | None = None
+    kept: Reservoir | None = None
 
 
 class SOM(Quantizer):
@@ -74,6 +77,9 @@ class SOM(Quantizer):
         Once the schedule has ended, stop when an epoch changes the error by at most this share.
         `epochs` is then a limit, and the schedule takes at most half of it.
     init : {"pca", "sample", "random", "midpoint"}, array or Map
+    n_clusters : int, "auto" or scikit-learn clusterer, optional
+        Groups the units, as `csom.cluster.segment` does. `predict` and `labels_` then give
+        clusters; by default they give units.
     decay_steps : int, optional
         The steps over which `partial_fit` follows the schedules; 200 for each unit by default.
     compute_labels : bool
@@ -113,6 +119,7 @@ class SOM(Quantizer):
         epochs: Any = None,
         tol: float | None = None,
         init: Any = "pca",
+        n_clusters: Any = None,
         decay_steps: int | None = None,
         compute_labels: bool = True,
         n_jobs: int | None = None,
@@ -134,6 +141,7 @@ class SOM(Quantizer):
         self.epochs = epochs
         self.tol = tol
         self.init = init
+        self.n_clusters = n_clusters
         self.decay_steps = decay_steps
         self.compute_labels = compute_labels
         self.n_jobs = n_jobs
@@ -148,6 +156,8 @@ class SOM(Quantizer):
         data = self._prepare(as_table(X), sample_weight)
         lattice, codebook = self._start(data, data.table.n_rows, rng)
         rate, radius = self._schedules(lattice, algorithm, shares)
+        if self.n_clusters is not None:  # now, and not after a long training
+            check_n_clusters(self.n_clusters, lattice.n_units)
         hints = None
         with Progress(self.verbose, self.tol) as progress:
             if algorithm == "online":
@@ -163,6 +173,14 @@ class SOM(Quantizer):
                     Batch(data, lattice, self.neighborhood), codebook, radius, int(epochs), progress
                 )
         trained = data.make_map(codebook, lattice)
+        if self.n_clusters is not None:
+            trained = segment(
+                trained,
+                data.table,
+                self.n_clusters,
+                sample_weight=sample_weight,
+                n_jobs=self.n_jobs,
+            )
         # A fitted map is past its schedules: partial_fit goes on from their ends.
         self._finish(trained, data.table, progress.errors, _Stream(2**62, rng), hints)
         return self
@@ -173,6 +191,9 @@ class SOM(Quantizer):
         The rate and the radius follow their schedules for `decay_steps` steps, and then stay at
         their ends; the rate never falls under 0.001. The first call fixes the shape and the
         scale. `history_` holds the last call's error alone, so memory stays constant.
+
+        With `n_clusters`, the estimator keeps an even sample of up to 2,000 of the stream's rows,
+        and each call groups the units anew by them. Clusters that `fit` found stay as they are.
         """
         n_threads = thread_count(self.n_jobs)
         table = self._read(X) if self.__sklearn_is_fitted__() else as_table(X)
@@ -203,8 +224,14 @@ class SOM(Quantizer):
         online = Online(current._space, lattice, codebook, self.neighborhood, stream.votes)
         order = shuffled_rows(table.n_rows, weights, rng)
         error = online.learn(table, order, weights, values, n_threads)
-        stream = _Stream(stream.n_steps + len(order), rng, online.stepper.votes())
-        self._finish(current.replace(codebook=online.stepper.codebook()), table, [error], stream)
+        trained, kept = current.replace(codebook=online.stepper.codebook()), stream.kept
+        if self.n_clusters is None:
+            trained = trained if trained.clusters is None else trained.replace(clusters=None)
+        elif kept is not None or trained.clusters is None:
+            kept = (kept or Reservoir()).extended(table, weights)
+            trained = segment(trained, kept.rows, self.n_clusters, n_jobs=self.n_jobs)
+        stream = _Stream(stream.n_steps + len(order), rng, online.stepper.votes(), kept)
+        self._finish(trained, table, [error], stream)
         return self
 
     def _check_epochs(self) -> tuple[float | None, list[float] | None]:
@@ -268,9 +295,10 @@ class SOM(Quantizer):
     ) -> None:
         fitted = {"history_": np.array(errors), "n_iter_": len(errors)}
         if self.compute_labels:
-            fitted["labels_"] = find_winners(
+            winners = find_winners(
                 trained._searcher, trained._space, table, thread_count(self.n_jobs), hints=hints
             )[0]
+            fitted["labels_"] = clusters_or_units(trained, winners)
         self._adopt(trained, **fitted)
         self._stream = stream
 

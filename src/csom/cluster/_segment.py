@@ -1,0 +1,89 @@
+"""Giving each unit a cluster."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import has_fit_parameter
+
+from csom._checks import check_sample_weight, is_integer
+from csom._map import Map, as_map
+from csom._table import Table
+from csom._types import Floats, Indices
+from csom.cluster._merge import group_units
+from csom.cluster._sample import Sample
+
+
+def segment(
+    map: Any,
+    X: Any,
+    n_clusters: Any = "auto",
+    *,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+) -> Map:
+    """A map whose units are grouped, so that its `cluster` gives any row a cluster.
+
+    Units are linked by the rows that they share as first and second winner, and by their rows'
+    nearest neighbours. They merge, dense parts first, until only necks and valleys lie between
+    the groups. At most 10,000 rows are looked at. Clusters are numbered from the largest.
+
+    Parameters
+    ----------
+    map : Map or fitted estimator
+    X : array of shape (n_samples, n_features)
+    n_clusters : "auto", int or scikit-learn clusterer
+        "auto" finds the number, which is 1 for data with no groups. A clusterer is cloned and
+        fitted to the scaled codebook, weighted by the units' hits if it takes weights; its
+        labels are kept, with -1 for noise.
+    sample_weight : array of shape (n_samples,), optional
+        Weighs the hits for a clusterer. Otherwise it only leaves out the rows of weight zero.
+    n_jobs : int, optional
+    """
+    source = as_map(map)
+    check_n_clusters(n_clusters, source.n_units)
+    table = source._read(X)
+    weights = check_sample_weight(sample_weight, table.n_rows)
+    if hasattr(n_clusters, "fit_predict"):
+        return source.replace(clusters=_run_clusterer(n_clusters, source, table, weights, n_jobs))
+    sample = Sample(source, table, weights, n_jobs)
+    count = None if n_clusters == "auto" else min(int(n_clusters), len(sample.units))
+    if count is not None and count < n_clusters:
+        warnings.warn(
+            f"n_clusters is {n_clusters}, but the rows lie on only {count} of the units, "
+            f"so the map has {count} cluster(s)",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    groups = group_units(sample, count)
+    by_size = np.argsort(-np.bincount(groups[sample.winners]), stable=True)
+    groups = np.argsort(by_size)[groups]
+    # A unit that won no row goes with the row nearest to it.
+    clusters = groups[sample.winners[sample.finder.winners(source.codebook, n_jobs=n_jobs)]]
+    clusters[sample.units] = groups
+    return source.replace(clusters=clusters)
+
+
+def check_n_clusters(value: Any, n_units: int) -> None:
+    if is_integer(value):
+        valid = 1 <= value <= n_units
+    else:
+        valid = value == "auto" if isinstance(value, str) else hasattr(value, "fit_predict")
+    if not valid:
+        raise ValueError(
+            f"n_clusters must be 'auto', an integer from 1 to the map's {n_units} units, "
+            f"or a scikit-learn clusterer, not {value!r}"
+        )
+
+
+def _run_clusterer(
+    clusterer: Any, source: Map, table: Table, weights: Floats | None, n_jobs: int | None
+) -> Indices:
+    options = {}
+    if has_fit_parameter(clusterer, "sample_weight"):
+        winners = source.winners(table, n_jobs=n_jobs)
+        options["sample_weight"] = np.bincount(winners + 1, weights, source.n_units + 1)[1:]
+    space = source._space
+    return clone(clusterer).fit_predict(space.normalise(source.codebook) * space.factor, **options)

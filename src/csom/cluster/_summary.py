@@ -1,0 +1,242 @@
+"""What the rows of each cluster, or of each unit, are like."""
+
+import warnings
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from csom._checks import VALUE_LIMIT, check_choice
+from csom._labels import encode_labels, look_up
+from csom._map import Map, as_map
+from csom._table import Table
+from csom._types import Array, Floats, Indices
+from csom._wording import feature_names, number, one_line, share
+
+_LEAST_EFFECT = 0.5  # deviations between a mean and the other rows' that are worth a mention
+_LEAST_SPREAD_RATIO = 2.0
+_MAX_COUNTS = 50_000_000
+_CHUNK_VALUES = 1 << 17
+_PRINTED_ROWS = 60
+
+
+class Trait(NamedTuple):
+    """One way in which a cluster's rows differ from all the others.
+
+    For "high" and "low", `value` and `elsewhere` are means. For "varied" and "even", they are
+    standard deviations.
+    """
+
+    feature: str
+    kind: str
+    value: float
+    elsewhere: float
+
+    def __str__(self) -> str:
+        sign = "" if self.kind in ("high", "low") else "±"
+        values = f"{sign}{number(self.value, self.elsewhere)} vs {sign}"
+        return (
+            f"{self.kind} {one_line(self.feature)} ({values}{number(self.elsewhere, self.value)})"
+        )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Summary:
+    """Row i of each array describes cluster or unit i. It is NaN where no row has a value.
+
+    Attributes
+    ----------
+    by : {"cluster", "unit"}
+    feature_names : tuple of str
+    sizes : array of shape (n,)
+    means, deviations : array of shape (n, n_features)
+    medians : array of shape (n, n_features), or None if they were not asked for
+    other_means, other_deviations : array of shape (n, n_features)
+        The same for all the other rows.
+    effects : array of shape (n, n_features)
+        `means - other_means`, in standard deviations of the whole feature.
+    group_names : array of shape (n_groups,), or None
+    group_counts : array of shape (n, n_groups), or None
+    n_unassigned : int
+        Rows that are left out: they have no values, or lie on a unit with no cluster.
+    """
+
+    by: str
+    feature_names: tuple[str, ...]
+    sizes: Indices
+    means: Floats
+    deviations: Floats
+    medians: Floats | None
+    other_means: Floats
+    other_deviations: Floats
+    effects: Floats
+    group_names: Array | None
+    group_counts: Indices | None
+    n_unassigned: int
+
+    def traits(self, index: int, limit: int = 3) -> list[Trait]:
+        """What sets one cluster or unit apart, strongest first: its means, or else its spread."""
+        strengths, least = self.effects[index], _LEAST_EFFECT
+        ours, theirs, kinds = self.means[index], self.other_means[index], ("low", "high")
+        if not (abs(strengths) >= least).any():  # such as a core within a shell
+            ours, theirs = self.deviations[index], self.other_deviations[index]
+            with np.errstate(divide="ignore", invalid="ignore"):
+                strengths = np.log(ours / theirs) * (self.sizes[index] > 2)
+            least, kinds = np.log(_LEAST_SPREAD_RATIO), ("even", "varied")
+        return [
+            Trait(self.feature_names[j], kinds[int(strengths[j] > 0)], ours.item(j), theirs.item(j))
+            for j in np.argsort(-abs(strengths), stable=True)[:limit]
+            if abs(strengths[j]) >= least
+        ]
+
+    def commonest(self, index: int, limit: int = 3) -> list[tuple[Any, int]]:
+        """The commonest groups in one cluster or unit, with their counts."""
+        if self.group_names is None or self.group_counts is None:
+            return []
+        counts = self.group_counts[index]
+        best = np.argsort(-counts, stable=True)[:limit]
+        return [(self.group_names[group], int(counts[group])) for group in best if counts[group]]
+
+    def to_frame(self) -> Any:
+        """A pandas frame whose columns have two levels: size, mean, median, effect and count."""
+        pd = import_module("pandas")  # optional
+
+        parts = {
+            "size": (self.sizes, [""]),
+            "mean": (self.means, self.feature_names),
+            "median": (self.medians, self.feature_names),
+            "effect": (self.effects, self.feature_names),
+            "count": (self.group_counts, self.group_names),
+        }
+        frames = {
+            name: pd.DataFrame(values, columns=columns)
+            for name, (values, columns) in parts.items()
+            if values is not None
+        }
+        return pd.concat(frames, axis=1).rename_axis(self.by)
+
+    def __repr__(self) -> str:
+        filled, total = np.flatnonzero(self.sizes), self.sizes.sum()
+        rows = [(self.by, "rows", "share", "mostly", "set apart by (here vs elsewhere)")]
+        for index in filled[:_PRINTED_ROWS]:
+            size = self.sizes[index]
+            groups = [f"{one_line(name)} {share(n / size)}" for name, n in self.commonest(index, 2)]
+            traits = ", ".join(map(str, self.traits(index))) or "no single feature"
+            rows.append((str(index), f"{size:,}", share(size / total), ", ".join(groups), traits))
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = []
+        for row in rows:
+            cells = [cell.rjust(width) for cell, width in zip(row[:3], widths, strict=False)]
+            cells += [] if self.group_names is None else [row[3].ljust(widths[3])]
+            lines.append("  ".join([*cells, row[4]]))
+        if len(filled) > _PRINTED_ROWS:
+            lines.append(f"... and {len(filled) - _PRINTED_ROWS:,} more")
+        if self.n_unassigned:
+            lines.append(f"Rows in no {self.by}: {self.n_unassigned:,}")
+        return "\n".join(lines)
+
+
+def summarize(
+    map: Any, X: Any, by: str = "cluster", groups: Any = None, *, medians: bool = False
+) -> Summary:
+    """Describe the rows of each cluster or unit. The result prints as a table.
+
+    Parameters
+    ----------
+    map : Map or fitted estimator
+    X : array of shape (n_samples, n_features)
+    by : {"cluster", "unit"}
+    groups : array of shape (n_samples,), optional
+        A column to count by, such as known classes. Missing entries are not counted.
+    medians : bool
+        Whether to find each feature's median too, which takes several times as long.
+    """
+    source = as_map(map)
+    if check_choice("by", by, ("cluster", "unit")) == "cluster" and source.clusters is None:
+        raise ValueError(
+            "this map has no clusters: csom.cluster.segment finds them, or pass by='unit'"
+        )
+    table = source._read(X)
+    labels = None if groups is None else encode_labels(groups, table.n_rows)
+    return summarize_winners(source, table, source.winners(table), by, labels, medians)
+
+
+def summarize_winners(
+    source: Map,
+    table: Table,
+    winners: Indices,
+    by: str,
+    labels: tuple[Array, Indices] | None = None,
+    medians: bool = False,
+) -> Summary:
+    """The same, for a caller that has the winners and the encoded labels."""
+    owners, n = winners, source.n_units
+    if by == "cluster" and source.clusters is not None:
+        owners, n = look_up(source.clusters, winners, -1), int(source.clusters.max()) + 1
+    origin = np.median(source.codebook, axis=0)  # sums of squares lose no digits around it
+    moments = _moments(table, owners, n, origin)
+    whole = moments.sum(axis=1, keepdims=True)
+    means, deviations = _mean_and_deviation(moments)
+    other_means, other_deviations = _mean_and_deviation(whole - moments)
+    spread = _mean_and_deviation(whole)[1]
+    sizes = np.bincount(owners + 1, minlength=n + 1)
+    return Summary(
+        by=by,
+        feature_names=feature_names(table.names, table.n_features),
+        sizes=sizes[1:],
+        means=means + origin,
+        deviations=deviations,
+        medians=_medians(table, owners, sizes) if medians else None,
+        other_means=other_means + origin,
+        other_deviations=other_deviations,
+        effects=(means - other_means) / np.where(spread > 0, spread, np.inf),
+        group_names=None if labels is None else labels[0],
+        group_counts=None if labels is None else count_pairs(owners, n, labels[1], len(labels[0])),
+        n_unassigned=int(sizes[0]),
+    )
+
+
+def count_pairs(owners: Indices, n_owners: int, codes: Indices, n_codes: int) -> Indices:
+    """How many rows of each owner have each code. Either may be -1, for none."""
+    if n_owners * n_codes > _MAX_COUNTS:
+        raise ValueError(f"{n_codes:,} distinct labels are too many to count by")
+    keys = (owners * n_codes + codes)[(owners >= 0) & (codes >= 0)]
+    return np.bincount(keys, minlength=n_owners * n_codes).reshape(n_owners, n_codes)
+
+
+def _moments(table: Table, owners: Indices, n: int, origin: Floats) -> Floats:
+    """For each owner and feature: the number of values, their sum and their sum of squares."""
+    moments = np.zeros((3, n + 1, table.n_features))
+    step = max(n, _CHUNK_VALUES // table.n_features, 1)
+    for where, block in table.blocks():
+        for start in range(0, len(block), step):
+            values = block[start : start + step] - origin
+            seen = abs(values) <= 2 * VALUE_LIMIT  # a feature of weight zero may hold anything
+            places, m = owners[where][start : start + step] + 1, len(values)
+            adder = sparse.csc_array((np.ones(m), places, np.arange(m + 1)), (n + 1, m))
+            if seen.all():
+                moments[0] += np.bincount(places, minlength=n + 1)[:, None]
+            else:
+                values[~seen] = 0
+                moments[0] += adder @ seen
+            moments[1] += adder @ values
+            moments[2] += adder @ np.square(values, out=values)
+    return moments[:, 1:]
+
+
+def _mean_and_deviation(moments: Floats) -> tuple[Floats, Floats]:
+    means, squares = moments[1:] / np.where(moments[0] > 0, moments[0], np.nan)
+    variances = squares - means**2
+    return means, np.sqrt(np.where(variances <= 1e-13 * squares, 0, variances))
+
+
+def _medians(table: Table, owners: Indices, sizes: Indices) -> Floats:
+    members = np.split(np.argsort(owners, stable=True), np.cumsum(sizes)[:-1])[1:]
+    medians = np.full((len(members), table.n_features), np.nan)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of empty features
+        for index in np.flatnonzero(sizes[1:]):
+            rows = table.take(members[index])
+            medians[index] = (np.nanmedian if np.isnan(rows).any() else np.median)(rows, axis=0)
+    return medians
