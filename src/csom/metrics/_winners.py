@@ -1,17 +1,13 @@
-"""Measures of a map's quality. Each takes a `Map`, or a fitted estimator, and uses its metric.
-
-Rows with no values are left out.
-"""
+"""Measures that need only each row's winners."""
 
 from typing import Any
 
 import numpy as np
 
-from csom._checks import check_sample_weight
+from csom._checks import check_choice, check_sample_weight
+from csom._labels import encode_labels, look_up, majority_codes
 from csom._map import as_map
 from csom._types import Array
-
-__all__ = ["quantization_error", "topographic_error", "topographic_score"]
 
 
 def quantization_error(
@@ -19,7 +15,7 @@ def quantization_error(
 ) -> float:
     """The mean distance from a row to its winner."""
     winners, distances = as_map(map).winners(X, return_distance=True, n_jobs=n_jobs)
-    return _mean(distances, winners >= 0, sample_weight)
+    return mean_over_rows(distances, winners >= 0, sample_weight)
 
 
 def topographic_error(
@@ -30,9 +26,9 @@ def topographic_error(
     lattice = source._need_lattice("topographic_error")
     if source.n_units == 1:
         winners = source.winners(X)
-        return _mean(np.zeros(len(winners)), winners >= 0, sample_weight)
+        return mean_over_rows(np.zeros(len(winners)), winners >= 0, sample_weight)
     first, second = np.ascontiguousarray(source.winners(X, k=2, n_jobs=n_jobs).T)
-    return _mean(~lattice.adjacent(first, second), first >= 0, sample_weight)
+    return mean_over_rows(~lattice.adjacent(first, second), first >= 0, sample_weight)
 
 
 def topographic_score(map: Any, X: Any, y: Any = None) -> float:
@@ -46,7 +42,19 @@ def topographic_score(map: Any, X: Any, y: Any = None) -> float:
     return -quantization_error(map, X) * (1 + topographic_error(map, X))
 
 
-def _mean(values: Array, counted: Array, sample_weight: Any) -> float:
+def purity(map: Any, X: Any, y: Any, by: str = "unit") -> float:
+    """The share of labelled rows that have the commonest label of their unit, or "cluster"."""
+    source = as_map(map)
+    by_unit = check_choice("by", by, ("unit", "cluster")) == "unit"
+    owners = source.winners(X) if by_unit else source.cluster(source._read(X))
+    codes = encode_labels(y, len(owners))[1]
+    majority = majority_codes(owners, codes, owners.max(initial=0) + 1)
+    return mean_over_rows(
+        look_up(majority, owners, -1) == codes, (owners >= 0) & (codes >= 0), None
+    )
+
+
+def mean_over_rows(values: Array, counted: Array, sample_weight: Any) -> float:
     weights = check_sample_weight(sample_weight, len(values))
     if not counted.all():
         values, weights = values[counted], None if weights is None else weights[counted]
