@@ -26,11 +26,11 @@ def batch_radii(side: int) -> tuple[float, float]:
     return start, start * 0.1**0.9
 
 
-def fit_fastersom(X, side, epochs=10):
+def fit_fastersom(X, side, epochs=10, seed=0):
     start, end = batch_radii(side)
     # Its sigma_final is where one more epoch would be.
     beyond = start * (end / start) ** (epochs / (epochs - 1))
-    som = fastersom.SOM(side, side, epochs, start, beyond, random_state=0, device="cpu")
+    som = fastersom.SOM(side, side, epochs, start, beyond, random_state=seed, device="cpu")
     return som.fit(X).weights_
 
 

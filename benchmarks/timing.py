@@ -19,7 +19,7 @@ def best_time(call: Callable[[], object], budget: float = 1.0) -> tuple[float, o
 
     A call that takes over three budgets is timed once: warming up would not change it.
     """
-    time.sleep(0.3)  # the last contender's idle threads spin for a while
+    time.sleep(0.15)  # the last contender's idle threads spin for a while
     times: list[float] = []
     with contextlib.redirect_stdout(io.StringIO()):
         while len(times) < 3 or sum(times[1:]) < budget:

@@ -21,7 +21,7 @@ class Batch:
         self._geometry = lattice._geometry
         self._neighborhood = NEIGHBORHOODS.index(neighborhood)
         self._categories = Categories(data, lattice) if data.space.metric == "hamming" else None
-        self._distances = np.empty(data.table.n_rows)
+        self.distances = np.empty(data.table.n_rows)
         self._unpruned_epochs = 0
         self.winners: Indices | None = None
 
@@ -34,7 +34,7 @@ class Batch:
         tally = engine.Tally(data.space.measure, len(codebook), len(winners), data.columns.gaps)
         votes = self._categories.no_votes() if self._categories else None
         for where, rows in data.table.blocks(n_threads):
-            won, distances = winners[where], self._distances[where]
+            won, distances = winners[where], self.distances[where]
             weights = None if data.weights is None else data.weights[where]
             # With gaps, a row's rough distance would depend on the rows searched beside it.
             rough, prune = not data.columns.gaps, self._unpruned_epochs <= 0

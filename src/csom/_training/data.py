@@ -1,6 +1,6 @@
 """The rows that a fit trains on, and what one pass tells about their columns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -53,8 +53,9 @@ class Data:
     space: Space
     n_threads: int
 
-    def subset(self, rows: Array, weights: Floats | None) -> "Data":
-        return replace(self, table=Table(rows), weights=weights)
+    def subset(self, rows: Array) -> "Data":
+        """Rows that were drawn by weight, and so all count the same."""
+        return Data(Table(rows), None, self.columns, self.space, self.n_threads)
 
     def make_map(self, codebook: Floats, lattice: Lattice | None) -> Map:
         space, observed = self.space, self.columns.observed
@@ -75,7 +76,11 @@ class Data:
             return np.arange(self.table.n_rows)
         # Multiples of the golden ratio fill the range evenly, and share no period with the data.
         fractions = (np.arange(n) + 0.5) * 0.6180339887498949
-        fractions -= np.floor(fractions)
+        return self.rows_at(fractions - np.floor(fractions))
+
+    def rows_at(self, fractions: Floats) -> Indices:
+        """The rows that lie at these shares of the total weight."""
+        fractions = fractions * (1 - 1e-12)
         if self.weights is None:
             return (fractions * self.table.n_rows).astype(np.intp)
         cumulative = np.cumsum(self.weights)

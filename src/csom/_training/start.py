@@ -20,7 +20,7 @@ from csom._types import Array, Floats
 STARTS = ("pca", "sample", "random", "midpoint")
 MAX_DEFAULT_UNITS = 5000  # reached at a million rows
 _PRINCIPAL_ROWS = 2048
-_PRINCIPAL_VALUES = 1 << 19
+_PRINCIPAL_VALUES = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def principal_axes(data: Data, n_axes: int = 2) -> Principal:
     """The leading axes of an even sample of the rows, in the map's space."""
     n_features = data.table.n_features
     rows = data.filled(
-        data.spread_rows(min(_PRINCIPAL_ROWS, max(256, _PRINCIPAL_VALUES // n_features)))
+        data.spread_rows(min(_PRINCIPAL_ROWS, max(512, _PRINCIPAL_VALUES // n_features)))
     )
     factor = data.space.factor
     # Spare axes make the first ones converge quickly.

@@ -33,7 +33,6 @@ cdef enum:
     # Row r belongs to part (r // SPAN) % n_parts of a fold, however the rows arrive.
     SPAN = 512
     MAX_PARTS = 32
-    PREFETCH_ROWS = 8  # how far ahead to fetch rows that are visited out of order
 
 
 cdef inline int team_size(double cycles, int n_threads) noexcept nogil:

@@ -57,6 +57,19 @@ cdef extern from "simd.h" nogil:
     void team_barrier()
 
 
+# The return type of a helper that must be inlined, because its callers' constants and registers
+# are the point of it. Compilers run out of patience for plain `inline` in a module this size.
+cdef extern from *:
+    """
+    #ifdef _MSC_VER
+    #define CSOM_INLINED void
+    #else
+    #define CSOM_INLINED __attribute__((always_inline)) void
+    #endif
+    """
+    ctypedef void inlined "CSOM_INLINED"
+
+
 cdef inline Py_ssize_t ceil_div(Py_ssize_t n, Py_ssize_t step) noexcept nogil:
     return (n + step - 1) // step
 
@@ -120,7 +133,7 @@ cdef inline void transpose_square(
         v_store(target + i * target_stride, columns[i])
 
 
-cdef inline void load_columns(
+cdef inline inlined load_columns(
     const float* source, Py_ssize_t source_stride, vec* rows
 ) noexcept nogil:
     """The columns of LANES x LANES floats: log2(LANES) perfect shuffles transpose them."""

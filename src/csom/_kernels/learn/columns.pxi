@@ -16,11 +16,12 @@ cdef void survey_run(
 ) noexcept nogil:
     cdef dvec zero = d_splat(0), never = d_splat(-1), weight = d_splat(1), x, size, seen
     cdef dvec total[N_STATISTICS]
-    cdef Py_ssize_t i, j = 0, statistic
+    cdef Py_ssize_t i, j = 0, statistic, ahead = (stop - start) * rows.stride
     while j < rows.width:
         for statistic in range(N_STATISTICS):
             total[statistic] = d_load(table + statistic * padded + j)
         for i in range(start, stop):
+            prefetch(row_at(rows, i).data + ahead + j * (8 if rows.is_double else 4))
             x = load_chunk(row_at(rows, i), j, rows.width)
             size = d_abs(x)
             total[<int>GAPS] = d_if_less(never, size, total[<int>GAPS], d_splat(1))

@@ -17,7 +17,7 @@ cdef struct Smoothing:
     Span* spans
 
 
-cdef inline void blend_vectors(
+cdef inline inlined blend_vectors(
     const Taps* taps, Py_ssize_t j, int n_vectors, double* out
 ) noexcept nogil:
     cdef dvec totals[8]

@@ -53,12 +53,13 @@ cdef void add_rows(
     cdef Py_ssize_t d = won.rows.width, whole = d // DLANES * DLANES, left = d - whole, at, i, j
     cdef dvec zero = d_splat(0), features = d_load(STEP + 8 - left), weight, share, error, x, tail
     cdef dvec weight_lane = d_load(PULSE + 9 - left), error_lane = d_load(PULSE + 8 - left)
+    cdef Py_ssize_t size = 8 if won.rows.is_double else 4, ahead = 2 + 1024 // (d + 32)
+    cdef const char* coming
     cdef double* sums
     cdef Row row
     for at in range(n):
         i = chosen[at]
-        if d > 8 and at + PREFETCH_ROWS < n:
-            prefetch_row(&won.rows, chosen[at + PREFETCH_ROWS])
+        coming = row_at(&won.rows, chosen[min(at + ahead, n - 1)]).data
         row = row_at(&won.rows, i)
         sums = part + won.winners[i] * layout.width
         weight = d_splat(1 if won.weights == NULL else won.weights[i])
@@ -69,6 +70,7 @@ cdef void add_rows(
         j = 0
         if layout.observed:
             while j < d:
+                prefetch(coming + j * size)
                 x = load_chunk(row, j, d)
                 add_to(sums + j, d_if_less(d_splat(-1), d_abs(x), x, zero), share)
                 x = d_if_less(d_splat(-1), d_abs(x), weight, zero)
@@ -79,7 +81,8 @@ cdef void add_rows(
                 j += DLANES
         else:
             while j < whole:
-                add_to(sums + j, load_chunk(row, j, whole), share)
+                prefetch(coming + j * size)
+                add_to(sums + j, load_chunk(row, j, j + DLANES), share)
                 j += DLANES
             if left:
                 tail = d_fma(load_chunk(row, whole, d), share, tail)

@@ -120,7 +120,7 @@ cdef void prune_rows(Worker* worker, const Job* job) noexcept nogil:
     cdef double steps = 0
     if not job.index.flat:
         route_rows(worker, job)
-        sort_rows(worker, n, job.search.n_units)
+        sort_rows(worker, n, job.search.n_units if job.hinted else count_nodes(job.search.n_units))
         order = worker.order
     worker.n_set_aside = 0
     tile = gap // 2

@@ -92,7 +92,7 @@ cdef inline vec cutoff_after(const Contest* contest, vec score, Py_ssize_t v) no
     return v_fma(score, v_splat(contest.stretch), v_load(contest.slack + v * LANES))
 
 
-cdef inline void rank_k(
+cdef inline inlined rank_k(
     Contest* contest, const float* scores, const int32_t* units, Py_ssize_t n, int32_t* listed,
     Py_ssize_t k,
 ) noexcept nogil:
@@ -130,7 +130,7 @@ cdef inline void rank_k(
             v_store(contest.cutoff + lane, cutoff_after(contest, best[k - 1][v], 2 * pair + v))
 
 
-cdef inline void rank(
+cdef void rank(
     Contest* contest, const float* scores, const int32_t* units, Py_ssize_t n, int32_t* listed
 ) noexcept nogil:
     """Rank some units by their scores, and copy their numbers to `listed`."""

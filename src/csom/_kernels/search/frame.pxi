@@ -19,7 +19,7 @@ cdef inline void store_framed(
     d_store_floats(out, d_if_less(d_splat(0), factor, x, d_splat(0)))
 
 
-cdef inline void frame_row(const Frame* frame, Row row, float* out) noexcept nogil:
+cdef inline inlined frame_row(const Frame* frame, Row row, float* out) noexcept nogil:
     """Fills whole double vectors."""
     cdef Py_ssize_t j = 0, width = frame.space.width
     cdef const double* centre = frame.centre

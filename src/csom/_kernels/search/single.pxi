@@ -13,7 +13,7 @@ cdef inline Py_ssize_t single_bytes(const Search* search) noexcept nogil:
     return 16 * search.space.padded + 4 * round_up(search.n_units, LANES) + ALIGNMENT
 
 
-cdef inline void score_blocks(
+cdef inline inlined score_blocks(
     Term* tag, Gaps* gaps, const float* row, const float* lanes, Py_ssize_t width,
     int n_blocks, float* out,
 ) noexcept nogil:

@@ -5,8 +5,8 @@ cdef enum:
 
 
 cdef inline Py_ssize_t tile_stride(Py_ssize_t n) noexcept nogil:
-    """Whole tiles, and an odd number of them: powers of two would share cache sets."""
-    return (ceil_div(n, TILE) | 1) * TILE
+    """Whole tiles; if many, an odd number of them, as powers of two would share cache sets."""
+    return (ceil_div(n, TILE) | (n > 128)) * TILE
 
 
 cdef void multiply(

@@ -66,7 +66,7 @@ cdef void mend_tile(Tile* tile, const Space* space) noexcept nogil:
                 tile.values[j * TILE + lane] = 0
 
 
-cdef inline void frame_columns(
+cdef inline inlined frame_columns(
     const Frame* frame, const char** sources, const double* shrinks, bint is_double, Py_ssize_t j,
     Py_ssize_t width, float* rows,
 ) noexcept nogil:
@@ -80,7 +80,7 @@ cdef inline void frame_columns(
         )
 
 
-cdef inline void load_lanes(
+cdef inline inlined load_lanes(
     const Frame* frame, const char** sources, const double* shrinks, bint is_double, float* rows,
     float* values,
 ) noexcept nogil:

@@ -173,27 +173,35 @@ cdef void grow_tree(
     release(&scratch)
 
 
-cdef inline void descend_tile(
-    const Tree* tree, const float* coordinates, int32_t* places
+cdef inline vec choose(
+    Node node, const float* coordinates, int v, vec left, vec right
 ) noexcept nogil:
-    """For each lane, the place in `order` of the leaf whose cell holds it."""
-    cdef int32_t at[TILE]
+    cdef vec x = v_load(coordinates + node.axis * TILE + v * LANES)
+    return v_if_less(x, v_splat(node.split), left, right)
+
+
+cdef inline void descend_tile(
+    const Tree* tree, const float* coordinates, int32_t* at
+) noexcept nogil:
+    """For each lane, the leaf whose cell holds it. Leaves are numbered in the order of `order`."""
     cdef const Node* node
-    cdef vec reached[2 * CROWN]  # for each node, where the lanes would end from there
+    cdef vec reached[CROWN][TILE_VECTORS]  # for each node, where the lanes would end from there
+    cdef const float* ends = <const float*>tree.crown  # node numbers ride as float bits
+    cdef Node fork
     cdef int lane, v, i, _
-    for i in range(CROWN, 2 * CROWN):
-        reached[i] = v_splat((<const float*>tree.crown)[i])
-    for v in range(TILE_VECTORS):
-        for i in range(CROWN - 1, 0, -1):
-            node = &tree.nodes[tree.crown[i]]
-            reached[i] = v_if_less(
-                v_load(coordinates + node.axis * TILE + v * LANES), v_splat(node.split),
-                reached[2 * i], reached[2 * i + 1],
+    for i in range(CROWN // 2, CROWN):
+        fork = tree.nodes[tree.crown[i]]
+        for v in range(TILE_VECTORS):
+            reached[i][v] = choose(
+                fork, coordinates, v, v_splat(ends[2 * i]), v_splat(ends[2 * i + 1])
             )
-        v_store(<float*>at + v * LANES, reached[1])
+    for i in range(CROWN // 2 - 1, 0, -1):
+        fork = tree.nodes[tree.crown[i]]
+        for v in range(TILE_VECTORS):
+            reached[i][v] = choose(fork, coordinates, v, reached[2 * i][v], reached[2 * i + 1][v])
+    for v in range(TILE_VECTORS):
+        v_store(<float*>at + v * LANES, reached[1][v])
     for _ in range(tree.depth - CROWN_DEPTH):
         for lane in range(TILE):
             node = &tree.nodes[at[lane]]
             at[lane] = node.children[<int>(coordinates[node.axis * TILE + lane] >= node.split)]
-    for lane in range(TILE):
-        places[lane] = tree.nodes[at[lane]].start
