@@ -1,17 +1,28 @@
 """Writing a file so that a kill or a full disk leaves the old one whole."""
 
 import contextlib
+import errno
 import os
 import stat
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
-    target = os.path.realpath(path)  # a symbolic link keeps pointing at the map
+    try:
+        old = os.stat(path)
+    except FileNotFoundError:
+        old = None
+    if old is not None and not stat.S_ISREG(old.st_mode):  # a pipe or a device must stay one
+        with open(path, "wb") as file:
+            file.write(content)
+        return
+    if old is not None and not os.access(path, os.W_OK):  # renaming would not ask
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), os.fspath(path))
+    target = os.path.realpath(path)  # a symbolic link keeps pointing at the file
     draft = os.path.join(os.path.dirname(target), f".csom-{os.urandom(8).hex()}.tmp")
     try:
         with open(draft, "xb") as file:
-            with contextlib.suppress(FileNotFoundError):
-                os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
+            if old is not None:
+                _inherit_access(draft, old)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
@@ -21,3 +32,12 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
     finally:
         with contextlib.suppress(OSError):
             os.remove(draft)
+
+
+def _inherit_access(draft: str, old: os.stat_result) -> None:
+    """Whoever could read the old file can read the new one, and nobody else."""
+    if hasattr(os, "chown"):
+        for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
+            with contextlib.suppress(OSError):  # only root may give a file away
+                os.chown(draft, owner, group)
+    os.chmod(draft, stat.S_IMODE(old.st_mode))

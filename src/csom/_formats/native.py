@@ -12,6 +12,7 @@ from csom._types import Array
 
 MAGIC = b"CSOM"
 VERSION = 1
+_CHUNK_BYTES = 1 << 24  # a larger file is checked in pieces before memory is spent on it
 _DTYPE_KINDS = "fiubUSmM"  # none of these can hold a pointer
 
 
@@ -22,8 +23,15 @@ def encode(settings: dict[str, Any], arrays: dict[str, Array]) -> bytes:
     }
     listing = [[name, array.dtype.str, array.shape] for name, array in arrays.items()]
     header = json.dumps({"settings": settings, "arrays": listing}).encode("ascii") + b"\n"
-    body = b"".join([header, *(array.tobytes() for array in arrays.values())])
-    return b"%s %d %d %d\n" % (MAGIC, VERSION, len(body), zlib.crc32(body)) + body
+    pieces: list[Any] = [
+        header,
+        *(array.reshape(-1).view(np.uint8).data for array in arrays.values()),
+    ]
+    checksum = 0
+    for piece in pieces:
+        checksum = zlib.crc32(piece, checksum)
+    first = b"%s %d %d %d\n" % (MAGIC, VERSION, sum(map(len, pieces)), checksum)
+    return b"".join([first, *pieces])
 
 
 def decode(file: BinaryIO) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -44,9 +52,15 @@ def decode(file: BinaryIO) -> tuple[dict[str, Any], dict[str, Array]]:
     if found != size:
         raise ValueError(f"it is truncated or corrupt: it claims {size:,} bytes and has {found:,}")
     file.seek(start)
-    body = file.read(size)
-    if zlib.crc32(body) != checksum:
+    body = file.read(_CHUNK_BYTES)
+    running = zlib.crc32(body)
+    while chunk := file.read(_CHUNK_BYTES):
+        running = zlib.crc32(chunk, running)
+    if running != checksum:
         raise ValueError("it is corrupt: its checksum does not match")
+    if len(body) < size:
+        file.seek(start)
+        body = file.read(size)
     try:
         return _split(body)
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError, SyntaxError) as error:
@@ -58,11 +72,15 @@ def _split(body: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
     header = json.loads(body[:offset])
     arrays = {}
     for name, code, shape in header["arrays"]:
-        dtype, count = np.dtype(code), math.prod(map(int, shape))
+        if len(shape) not in (1, 2) or not all(type(n) is int and n > 0 for n in shape):
+            raise ValueError(f"{name} claims the shape {shape[:8]}")
+        dtype, count = np.dtype(code), math.prod(shape)
         if dtype.kind not in _DTYPE_KINDS or not dtype.itemsize:
             raise ValueError(f"{name} has the type {code!r}")
-        if not 0 <= count * dtype.itemsize <= len(body) - offset:
+        if count * dtype.itemsize > len(body) - offset:
             raise ValueError(f"{name} claims the shape {shape}, which the file cannot hold")
         arrays[name] = np.frombuffer(body, dtype, count, offset).reshape(shape)
         offset += count * dtype.itemsize
+    if offset != len(body):
+        raise ValueError(f"it lists no array for the last {len(body) - offset:,} bytes")
     return dict(header["settings"]), arrays
