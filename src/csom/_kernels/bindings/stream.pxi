@@ -1,0 +1,81 @@
+# The compiled base of OnlineLearner: one step of the online rule for each call.
+
+cdef class Stream:
+    """Steps and copies hold the GIL, or else this object's lock, so neither sees half a step."""
+
+    cdef Stepper stepper
+    cdef Intake intake
+    cdef Arena arena
+    cdef Sample sample
+    cdef public double _rate
+    cdef public double _reach
+    cdef readonly long long n_steps
+
+    def _bind(self, Stepper stepper not None, tuple names, general, long long n_steps):
+        if self.stepper is not None:
+            raise TypeError("this learner has already started: make a new one")
+        self.intake = Intake(stepper.learner.space.width, names, general, 0)
+        open_sample(&self.sample, &stepper.learner, &self.arena)
+        if self.arena.failed:
+            raise MemoryError
+        self.n_steps = n_steps
+        self.stepper = stepper
+
+    def __dealloc__(self):
+        release(&self.arena)
+
+    cdef inline Learner* learner(self) except NULL:
+        if self.stepper is None:
+            raise TypeError("this learner's __init__ was never called")
+        return &self.stepper.learner
+
+    def step(self, x):
+        """Learn one sample, and give the unit that won it. A sample with no values gets -1."""
+        cdef double stack[STACK_DOUBLES]
+        cdef Learner* learner = self.learner()
+        cdef Py_ssize_t first = 0, unit
+        cdef double distance
+        cdef Row row
+        cdef Lesson lesson
+        memset(&lesson, 0, sizeof(Lesson))
+        lesson.n_steps, lesson.order = 1, &first
+        lesson.rates, lesson.radii = &self._rate, &self._reach
+        lesson.winners, lesson.distances = &unit, &distance
+        cdef double* scratch = self.intake.lend(stack)
+        try:
+            self.intake.read(x, scratch, &row)
+            lesson.rows = Rows(row.data, row.is_double, 1, learner.space.width, 0)
+            with cython.critical_section(self):
+                follow_lesson(learner, &lesson, &self.sample, NULL, 0, 1)
+                self.n_steps += unit >= 0
+        finally:
+            self.intake.take_back(scratch)
+        if unit == OUT_OF_RANGE:
+            self.intake.refuse(x)
+        return unit
+
+    def _copy_state(self):
+        """The codebook, a Hamming learner's votes and the step count, all of one moment."""
+        cdef Learner* learner = self.learner()
+        cdef Py_ssize_t unit, width = learner.space.width, size = learner.n_units * width
+        cdef long long n_steps
+        codebook = np.empty((learner.n_units, width))
+        votes = None if learner.votes == NULL else np.empty_like(codebook)
+        cdef double* vectors = as_doubles(codebook, size)
+        cdef double* leads = as_doubles(votes, size)
+        with cython.critical_section(self):
+            n_steps = self.n_steps
+            for unit in range(learner.n_units):
+                copy_unit(learner, learner.weights, unit, vectors + unit * width)
+                if leads != NULL:
+                    copy_unit(learner, learner.votes, unit, leads + unit * width)
+        return codebook, votes, n_steps
+
+    @property
+    def _zero_units(self):
+        """It picks the arithmetic of a cosine learner, so a pickle must carry it."""
+        return self.learner().zero_units
+
+    @_zero_units.setter
+    def _zero_units(self, bint value):
+        self.learner().zero_units = value

@@ -1,0 +1,21 @@
+# Winners for other Cython modules, without the GIL. docs/embedding.md has an example.
+# What is declared here never changes; later releases only add to it.
+
+ctypedef const void* Handle  # opaque
+
+cdef enum:
+    # In place of a winner:
+    NO_VALUES = -1  # every feature that counts is NaN
+    OUT_OF_RANGE = -2  # a value is infinite, or beyond 1e100
+    NO_MEMORY = -3  # only large maps allocate
+
+# The handle of a csom.Map. It is valid for as long as the caller keeps the map alive, and any
+# number of threads may use it at once.
+cdef Handle borrow(object map) except NULL
+
+cdef Py_ssize_t n_units(Handle handle) noexcept nogil
+cdef Py_ssize_t n_features(Handle handle) noexcept nogil
+
+# What Map.winner gives for n_features contiguous values. `distance` may be NULL.
+cdef Py_ssize_t winner_float(Handle handle, const float* x, double* distance) noexcept nogil
+cdef Py_ssize_t winner_double(Handle handle, const double* x, double* distance) noexcept nogil

@@ -1,0 +1,1 @@
+"""This module has no Python names: capi.pxd declares its C-level ones."""
