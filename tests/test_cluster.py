@@ -188,9 +188,9 @@ def test_summary_names_what_sets_a_cluster_apart(rng):
     source = csom.Map([[0, 5], [10, 5]], feature_names=["age\n", "size"], clusters=[0, 1])
     X = [[0, 4], [0, 6], [0, 5], [10, 5]]
     assert str(summarize(source, X, groups=["a", "a", "b", "b"])).splitlines() == [
-        "cluster  rows  share  mostly        set apart by (here vs elsewhere)",
-        "      0     3    75%  a 67%, b 33%  low age  (0 vs 10)",
-        "      1     1    25%  b 100%        high age  (10 vs 0)",
+        "cluster  rows  share  mostly            set apart by (here vs elsewhere)",
+        "      0     3    75%  a (67%), b (33%)  low age  (0 vs 10)",
+        "      1     1    25%  b (100%)          high age  (10 vs 0)",
     ]
     nested = csom.Map([[-5], [0], [5]], clusters=[0, 1, 0])
     trait = summarize(nested, [[-5], [5], [-5], [5], [-1], [0], [1]]).traits(0)[0]

@@ -30,3 +30,12 @@ def share(fraction: float) -> str:
     if 0 < fraction < 0.005:
         return "<1%"
     return ">99%" if 0.995 <= fraction < 1 else f"{fraction:.0%}"
+
+
+def count(n: Any, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def clipped(value: Any, length: int = 80) -> str:
+    text = str(value)
+    return text if len(text) <= length else text[: length - 1] + "…"

@@ -122,7 +122,9 @@ class Summary:
         rows = [(self.by, "rows", "share", "mostly", "set apart by (here vs elsewhere)")]
         for index in filled[:_PRINTED_ROWS]:
             size = self.sizes[index]
-            groups = [f"{one_line(name)} {share(n / size)}" for name, n in self.commonest(index, 2)]
+            groups = [
+                f"{one_line(name)} ({share(n / size)})" for name, n in self.commonest(index, 2)
+            ]
             traits = ", ".join(map(str, self.traits(index))) or "no single feature"
             rows.append((str(index), f"{size:,}", share(size / total), ", ".join(groups), traits))
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -1,0 +1,144 @@
+"""What the page says of the units and the clusters."""
+
+from typing import Any
+
+import numpy as np
+
+from csom._labels import encode_labels, look_up, majority_codes
+from csom._sheet import CATEGORY_COLORS, EMPTY_COLOR, Sheet
+from csom._types import Floats, Indices
+from csom._wording import clipped, count, number, share
+from csom.report._encoding import packed
+from csom.report._findings import Findings
+from csom.report._quality import judge
+
+_MAX_PROFILES = 60
+_PROFILE_FEATURES = 20
+_LEAST_PROFILE_ROWS = 5  # the means of fewer rows come close to showing the rows
+_MAX_LABELS = 500
+
+
+def describe(findings: Findings, values: bool) -> dict[str, Any]:
+    source, sheet, table = findings.map, Sheet(findings.map), findings.table
+    lattice, filled = source.lattice, np.flatnonzero(findings.summary.sizes)
+    largest = filled[np.argsort(-findings.summary.sizes[filled], stable=True)][:_MAX_PROFILES]
+    size = count(source.n_units, "unit")
+    if lattice is not None and len(lattice.shape) > 1:
+        size = " \N{MULTIPLICATION SIGN} ".join(map(str, lattice.shape)) + " units"
+    return {
+        "headline": f"{count(table.n_rows, 'row')} with {count(table.n_features, 'feature')}, "
+        f"in {count(len(filled), 'cluster')} on a map of {size}.",
+        "notes": _notes(findings, len(filled)),
+        "colors": CATEGORY_COLORS,
+        "emptyColor": EMPTY_COLOR,
+        "centres": packed(sheet.centres - sheet.low, "float32"),
+        "outline": sheet.outline.tolist(),
+        "extent": (sheet.high - sheet.low).tolist(),
+        "hits": packed(findings.hits, "uint32"),
+        "umatrix": None if lattice is None else _quantized(source.umatrix().ravel()),
+        "clusters": _regions(sheet, findings.clusters),
+        "labels": _labels(findings, sheet),
+        "features": [
+            {"name": clipped(findings.names[j]), **_quantized(source.codebook[:, j])}
+            for j in findings.features
+        ],
+        "profiles": [_profile(findings, int(cluster), values) for cluster in sorted(largest)],
+        "quality": judge(findings),
+    }
+
+
+def _notes(findings: Findings, n_clusters: int) -> list[str]:
+    n_empty, n_shown = findings.table.n_rows - findings.hits.sum(), len(findings.features)
+    n_loose = findings.summary.n_unassigned - n_empty
+    notes = {
+        "The rows form no separate groups.": n_clusters == 1 and not findings.had_clusters,
+        "The map came without clusters, so they were found for this report.": (
+            n_clusters > 1 and not findings.had_clusters
+        ),
+        f"Left out for having no values: {count(n_empty, 'row')}.": n_empty,
+        f"In no cluster: {count(n_loose, 'row')}.": n_loose,
+        f"The map shows the {count(n_shown, 'feature')} that vary most.": (
+            n_shown < findings.table.n_features
+        ),
+        f"Only the {_MAX_PROFILES} largest clusters have a profile.": n_clusters > _MAX_PROFILES,
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def _quantized(values: Floats) -> dict[str, Any]:
+    """Values as `(first + level) * 10 ** exponent`, rounded to a few digits of their spread."""
+    spread = np.ptp(np.quantile(values, [0.1, 0.9])) or np.ptp(values) or abs(values[0]) or 1
+    finest = max(spread / 500, np.ptp(values) / 65_000, abs(values).max() * 1e-12, 1e-300)
+    exponent = int(np.ceil(np.log10(finest)))
+    levels = np.rint(values / 10.0**exponent)
+    first = levels.min()
+    return {"first": first, "exponent": exponent, "levels": packed(levels - first, "uint16")}
+
+
+def _regions(sheet: Sheet, codes: Indices) -> dict[str, Any]:
+    return {
+        "codes": packed(codes, "int32"),
+        "borders": packed(np.packbits(sheet.borders(codes), axis=1, bitorder="little"), "uint8"),
+        "anchors": sheet.anchors(codes).tolist(),
+    }
+
+
+def _labels(findings: Findings, sheet: Sheet) -> dict[str, Any] | None:
+    """Each unit's commonest label among the rows, or else the one that the map holds."""
+    source, winners = findings.map, findings.winners
+    if findings.labels is not None and (findings.labels[1][winners >= 0] >= 0).any():
+        names, codes = findings.labels
+        majority = majority_codes(winners, codes, source.n_units)
+        agreeing = winners[(look_up(majority, winners, -1) == codes) & (codes >= 0)]
+        counts = packed(np.bincount(agreeing, minlength=source.n_units), "uint32")
+    elif source.labels is not None:
+        (names, majority), counts = encode_labels(source.labels, source.n_units), None
+    else:
+        return None
+    used, n_units = np.unique(majority[majority >= 0], return_counts=True)
+    kept = np.sort(used[np.argsort(-n_units, stable=True)[:_MAX_LABELS]])
+    majority = np.where(np.isin(majority, kept), kept.searchsorted(majority), -1)
+    return {
+        "names": [clipped(name) for name in names[kept]],
+        "counts": counts,
+        "partial": len(kept) < len(used),
+        **_regions(sheet, majority),
+    }
+
+
+def _profile(findings: Findings, cluster: int, values: bool) -> dict[str, Any]:
+    summary = findings.summary
+    size, total = summary.sizes[cluster], summary.sizes.sum()
+    profile = {
+        "cluster": cluster,
+        "size": f"{count(size, 'row')}, {share(size / total)}",
+        "traits": "Too few rows to describe without showing their values.",
+        "labels": "",
+        "features": [],
+    }
+    if size < _LEAST_PROFILE_ROWS and not values:
+        return profile
+    traits = [f"{trait.kind} {clipped(trait.feature)}" for trait in summary.traits(cluster)]
+    nothing = "All the rows." if size == total else "No single feature sets it apart."
+    profile["traits"] = f"Set apart by {', '.join(traits)}." if traits else nothing
+    if findings.labels is not None:
+        names, codes = findings.labels
+        inside = (look_up(findings.clusters, findings.winners, -1) == cluster) & (codes >= 0)
+        counts = np.bincount(codes[inside])
+        commonest = [code for code in np.argsort(-counts, stable=True)[:3] if counts[code]]
+        parts = [f"{clipped(names[code])} ({share(counts[code] / size)})" for code in commonest]
+        profile["labels"] = ", ".join(parts)
+    effects, means = summary.effects[cluster], summary.means[cluster]
+    others = summary.other_means[cluster]
+    compared = total - size >= (1 if values else _LEAST_PROFILE_ROWS)
+    profile["features"] = [
+        {
+            "name": clipped(findings.names[j], 60),
+            "effect": round(float(np.nan_to_num(effects[j])), 2) if compared else 0,
+            "mean": number(means[j], others[j]),
+            "elsewhere": number(others[j], means[j]) if compared and np.isfinite(others[j]) else "",
+        }
+        for j in np.argsort(-abs(effects), stable=True)[:_PROFILE_FEATURES]
+        if np.isfinite(means[j])
+    ]
+    return profile

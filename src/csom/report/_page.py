@@ -1,0 +1,83 @@
+"""Putting the explorer's page together."""
+
+import html
+import os
+from dataclasses import dataclass, field
+from importlib import resources
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from csom._formats.atomic import write_atomically
+from csom._map import as_map
+from csom._wording import clipped
+from csom.report._content import describe
+from csom.report._encoding import to_json
+from csom.report._findings import Findings
+from csom.report._rows import list_rows
+
+MAX_UNITS = 100_000
+_MAX_BYTES = 9_500_000
+
+
+@dataclass(frozen=True)
+class Report:
+    """A written report. It serves as a path, and a notebook shows it."""
+
+    path: Path
+    html: str = field(repr=False)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def _repr_html_(self) -> str:
+        return (
+            '<iframe title="csom report" sandbox="allow-scripts" '
+            f'style="width:100%;height:820px;border:0" srcdoc="{html.escape(self.html)}"></iframe>'
+        )
+
+
+def write(
+    map: Any,
+    X: Any,
+    path: str | os.PathLike[str],
+    *,
+    labels: Any = None,
+    row_names: Any = None,
+    values: bool = False,
+    title: str | None = None,
+) -> Report:
+    """Write the explorer for a map and the rows of X. The file stays under 10 MB.
+
+    Parameters
+    ----------
+    map : Map or fitted estimator
+        If it has no clusters, the report finds some for itself.
+    X : array of shape (n_samples, n_features)
+    path : path
+    labels : array of shape (n_samples,), optional
+        Known classes, which are counted for each unit and cluster.
+    row_names : array of shape (n_samples,), optional
+        What to call the rows. By default they appear by number, from 0.
+    values : bool
+        Whether the file holds the rows' own values and labels.
+    title : str, optional
+    """
+    source = as_map(map)
+    if source.n_units > MAX_UNITS:
+        raise ValueError(f"a report shows up to {MAX_UNITS:,} units, not {source.n_units:,}")
+    findings = Findings(source, X, labels, row_names)
+    content = describe(findings, values)
+    content["rows"] = list_rows(
+        findings, values, min(4_000_000, _MAX_BYTES - len(to_json(content)))
+    )
+    assets = resources.files("csom.report")
+    page = Template(assets.joinpath("explorer.html").read_text("utf-8")).substitute(
+        title=html.escape(clipped(title or "Map explorer", 300)),
+        style=assets.joinpath("explorer.css").read_text("utf-8"),
+        script=assets.joinpath("explorer.js").read_text("utf-8"),
+        content=to_json(content),
+    )
+    encoded = page.encode("ascii", "xmlcharrefreplace")
+    write_atomically(path, encoded)
+    return Report(Path(path), encoded.decode())
