@@ -1,0 +1,152 @@
+"""A small picture in each cell. Where cells are too small, one stands for a block of units."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.image import AxesImage
+
+from csom._labels import encode_labels, look_up
+from csom._map import as_map
+from csom._sheet import CATEGORY_COLORS, EMPTY_COLOR
+from csom.cluster._summary import count_pairs
+from csom.plot._panel import Panel, add_legend, category_colors
+
+_ARC = np.linspace(0, 1, 32)
+
+
+class _Blocks:
+    """The sheet in blocks of `side` by `side` units, each at least so many points wide."""
+
+    def __init__(self, panel: Panel, least_points: float) -> None:
+        sheet = panel.sheet
+        self.side = side = math.ceil(least_points / panel.points)
+        rows, cols = sheet.rows // side, sheet.cols // side
+        self.owners = np.unique(rows * (cols.max() + 1) + cols, return_inverse=True)[1]
+        self.centres = sheet.centres
+        if side > 1:  # on an even grid, so that part blocks at the edges do not crowd the others
+            counts = np.array([cols.max(), rows.max()]) + 1
+            pitch = (sheet.high - sheet.low) / counts
+            first = np.unique(self.owners, return_index=True)[1]
+            self.centres = sheet.low + (np.column_stack([cols, rows])[first] + 0.5) * pitch
+            self.size = pitch.min()
+        else:
+            self.size = 0.85 if sheet.hexagonal else 1
+        gaps = np.linalg.norm(sheet.centres - self.centres[self.owners], axis=1)
+        order = np.lexsort((gaps, self.owners))
+        self.middles = order[np.diff(self.owners[order], prepend=-1) != 0]
+
+    def titled(self, title: str, note: str) -> str:
+        return title if self.side == 1 else f"{title} ({note.format(self.side)})"
+
+
+def class_shares(map: Any, X: Any, y: Any, *, ax: Axes | None = None) -> PolyCollection:
+    """A pie of each unit's labels, whose area grows with its rows.
+
+    With more labels than colours, the rarest are put together.
+    """
+    source = as_map(map)
+    winners = source.winners(X)
+    classes, codes = encode_labels(y, len(winners))
+    names = list(classes)
+    if len(names) > len(CATEGORY_COLORS):
+        sizes = np.bincount(codes[codes >= 0])
+        kept = np.sort(np.argsort(-sizes, stable=True)[: len(CATEGORY_COLORS) - 1])
+        places = np.full(len(names), len(kept))
+        places[kept] = np.arange(len(kept))
+        names, codes = [*classes[kept], "all others"], look_up(places, codes, -1)
+    panel = Panel(source, ax)
+    blocks = _Blocks(panel, 11)
+    panel.ax.set_title(blocks.titled("Class shares", "blocks of {0} by {0} units"))
+    if blocks.side == 1 and not panel.ax.collections:
+        panel.cells(facecolor="#f4f4f4")
+    counts = count_pairs(
+        look_up(blocks.owners, winners, -1), len(blocks.centres), codes, len(names)
+    )
+    pies, slices = np.nonzero(counts)
+    totals = counts.sum(axis=1)[pies]
+    ends = counts.cumsum(axis=1)[pies, slices] / totals
+    angles = 2 * np.pi * (ends[:, None] - _ARC * (counts[pies, slices] / totals)[:, None])
+    arcs = np.stack([np.sin(angles), -np.cos(angles)], axis=2)
+    widest = 0.48 * (1 if blocks.side == 1 else blocks.size)
+    radii = widest * np.sqrt(np.maximum(totals / totals.max(initial=1), 0.08))
+    wedges = np.pad(arcs, ((0, 0), (1, 0), (0, 0))) * radii[:, None, None]
+    wedges += blocks.centres[pies, None]
+    drawn = PolyCollection(list(wedges), facecolors=category_colors(slices), linewidths=0)
+    panel.ax.add_collection(drawn, autolim=False)
+    add_legend(panel.ax, names)
+    return drawn
+
+
+def profiles(
+    map: Any, *, same_scale: bool = False, ax: Axes | None = None, **style: Any
+) -> LineCollection:
+    """Each unit's vector as a line, from the first feature to the last.
+
+    Each feature spans its own range on the map; pass `same_scale` for spectra and time series.
+    """
+    source = as_map(map)
+    panel = Panel(source, ax)
+    blocks = _Blocks(panel, 14)
+    panel.ax.set_title(blocks.titled("Profiles", "one unit in {0} each way"))
+    axis = None if same_scale else 0
+    low, high = source.codebook.min(axis=axis), source.codebook.max(axis=axis)
+    vectors = source.codebook[blocks.middles]
+    heights = ((high + low) / 2 - vectors) / np.where(high > low, high - low, 1)
+    heights = np.repeat(heights, 2, axis=1) if source.n_features == 1 else heights
+    across = np.broadcast_to(np.linspace(-0.42, 0.42, heights.shape[1]), heights.shape)
+    size = 1 if blocks.side == 1 else blocks.size
+    if blocks.side == 1:
+        panel.backdrop()
+    else:
+        square = 0.48 * size * np.array([[1, -1], [1, 1], [-1, 1], [-1, -1]])
+        boxes = PolyCollection(list(blocks.centres[:, None] + square), facecolors=EMPTY_COLOR)
+        panel.ax.add_collection(boxes, autolim=False)
+    tall = 0.6 if blocks.side == 1 and panel.sheet.hexagonal else 0.8
+    lines = blocks.centres[:, None] + size * np.stack([across, tall * heights], axis=2)
+    drawn = LineCollection(list(lines), colors="#332288", linewidths=0.9)
+    drawn.set(**style)
+    panel.ax.add_collection(drawn, autolim=False)
+    return drawn
+
+
+def tiles(
+    map: Any, shape: tuple[int, ...] | None = None, *, ax: Axes | None = None, **style: Any
+) -> AxesImage:
+    """Each unit's vector as an image of `(height, width)`, or `(height, width, 3)` in colour.
+
+    By default the images are square and grey. Colours run to 1, or else to 255. `style` goes to
+    `imshow`.
+    """
+    source = as_map(map)
+    shape = (math.isqrt(source.n_features),) * 2 if shape is None else tuple(shape)
+    if math.prod(shape) != source.n_features or len(shape) < 2 or shape[2:] not in ((), (3,)):
+        raise ValueError(
+            f"shape must be (height, width) or (height, width, 3), and hold the map's "
+            f"{source.n_features} features, unlike {shape}"
+        )
+    panel, longest = Panel(source, ax), max(shape[:2])
+    blocks = _Blocks(panel, min(12, 1.5 * longest) if longest > 1 else 1e-9)
+    panel.ax.set_title(blocks.titled("Units", "one in {0} each way"))
+    images = source.codebook[blocks.middles].reshape(-1, *shape)
+    if len(shape) == 3:
+        images = np.clip(images / (255 if source.codebook.max() > 1.5 else 1), 0, 1)
+        images = np.pad(images, [(0, 0)] * 3 + [(0, 1)], constant_values=1)
+    zoom = math.ceil(
+        min(32, 2000 * blocks.size / max(panel.sheet.high - panel.sheet.low)) / longest
+    )
+    images = images.repeat(zoom, axis=1).repeat(zoom, axis=2)
+    height, width = images.shape[1:3]
+    density = max(height, width) / (blocks.size * (0.96 if longest > 1 else 1))  # pixels in a step
+    corners = np.rint((blocks.centres - panel.sheet.low) * density - [width / 2, height / 2])
+    corners = np.maximum(corners, 0).astype(int)
+    n_cols, n_rows = corners.max(axis=0) + np.array([width, height])
+    mosaic = np.full((n_rows, n_cols, *images.shape[3:]), 0 if len(shape) == 3 else np.nan, "f4")
+    for (x, y), image in zip(corners, images, strict=True):
+        mosaic[y : y + height, x : x + width] = image
+    left, top = panel.sheet.low
+    extent = (left, left + n_cols / density, top + n_rows / density, top)
+    usual: dict[str, Any] = {"cmap": "gray_r", "origin": "upper", "extent": extent}
+    return panel.ax.imshow(mosaic, **usual | style)

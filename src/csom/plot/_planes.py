@@ -1,0 +1,147 @@
+"""A number for each unit, as a colour."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from csom._config import thread_count
+from csom._map import Map, as_map
+from csom._sheet import Sheet, is_dark
+from csom._types import Floats
+from csom.plot._panel import INK, Panel, find_feature
+
+_MAX_PLANES = 100
+# It stops short of white, so that one row does not look like none.
+_BLUES = ListedColormap(pyplot.colormaps["Blues"](np.linspace(0.15, 1, 256)))
+
+
+def values(
+    map: Any,
+    values: Any,
+    *,
+    ax: Axes | None = None,
+    title: str | None = None,
+    colorbar: bool = True,
+    **style: Any,
+) -> PolyCollection:
+    """Colour each unit by a number of your own. `style` goes to the cells: `cmap`, `clim`, ..."""
+    source, numbers = as_map(map), np.ravel(values)
+    if len(numbers) != source.n_units:
+        raise ValueError(f"values must hold {source.n_units} numbers, not {len(numbers)}")
+    panel = Panel(source, ax, title)
+    drawn = panel.cells(array=np.ma.masked_invalid(numbers), **style)
+    if colorbar:
+        panel.colorbar(drawn)
+    return drawn
+
+
+def umatrix(
+    map: Any, *, between: bool = False, ax: Axes | None = None, colorbar: bool = True, **style: Any
+) -> PolyCollection:
+    """Each unit's mean distance to its neighbours: bright ridges part groups.
+
+    With `between`, a cell between each two neighbours shows their own distance, and on small
+    maps a dot marks each unit.
+    """
+    source = as_map(map)
+    heights, title = source.umatrix().ravel(), style.pop("title", "U-matrix")
+    if not between:
+        return values(source, heights, ax=ax, title=title, colorbar=colorbar, **style)
+    panel = Panel(source, ax, title)
+    centres, gaps = _between_units(source, panel.sheet)
+    drawn = panel.cells(
+        np.vstack([panel.sheet.centres, centres]), 0.5, array=np.append(heights, gaps), **style
+    )
+    if panel.points > 12:
+        x, y = panel.sheet.centres.T
+        panel.ax.scatter(x, y, s=min(12, panel.points / 6), c="white", lw=0)
+    if colorbar:
+        panel.colorbar(drawn)
+    return drawn
+
+
+def _between_units(source: Map, sheet: Sheet) -> tuple[Floats, Floats]:
+    def distances(first: Any, second: Any) -> Floats:
+        return source._space.measure.paired(source.codebook, first, second, thread_count())
+
+    later = sheet.beyond > np.arange(source.n_units)[:, None]
+    first, second = np.nonzero(later)[0].copy(), sheet.beyond[later]
+    gaps = distances(first, second)
+    if not sheet.hexagonal:  # squares leave a cell between each four, for their diagonals
+        corners = np.flatnonzero(later[:, 0] & later[:, 1])
+        right, below = sheet.beyond[corners, 0], sheet.beyond[corners, 1]
+        diagonals = distances(corners, sheet.beyond[right, 1]) + distances(right, below)
+        first, second = np.append(first, right), np.append(second, below)
+        gaps = np.append(gaps, diagonals / (2 * math.sqrt(2)))
+    return (sheet.centres[first] + sheet.centres[second]) / 2, gaps
+
+
+def component(
+    map: Any, feature: int | str, *, ax: Axes | None = None, **style: Any
+) -> PolyCollection:
+    """One feature's value at each unit, in the data's own units."""
+    source = as_map(map)
+    index, name = find_feature(source, feature)
+    return values(source, source.codebook[:, index], ax=ax, title=style.pop("title", name), **style)
+
+
+def components(
+    map: Any,
+    features: Sequence[int | str] | None = None,
+    *,
+    n_cols: int | None = None,
+    **style: Any,
+) -> Figure:
+    """A figure with a `component` plane for each feature, or for the given ones."""
+    source = as_map(map)
+    wanted = range(source.n_features) if features is None else features
+    chosen = [find_feature(source, f)[0] for f in ([wanted] if isinstance(wanted, str) else wanted)]
+    if not 1 <= len(chosen) <= _MAX_PLANES:
+        raise ValueError(f"choose 1 to {_MAX_PLANES} planes with `features`, not {len(chosen)}")
+    sheet = Sheet(source)
+    width, height = (sheet.high - sheet.low) / math.sqrt(np.prod(sheet.high - sheet.low)) * 1.9
+    n_cols = n_cols or min(len(chosen), math.ceil(math.sqrt(len(chosen) * height / width)))
+    n_rows = math.ceil(len(chosen) / n_cols)
+    cell = (width + 0.8, height + (0.9 if width > 3 * height else 0.45))
+    figure = pyplot.figure(figsize=(n_cols * cell[0], n_rows * cell[1]))
+    # Fixed margins: a layout engine would draw every panel several times.
+    for place, index in enumerate(chosen):
+        row, col = divmod(place, n_cols)
+        left, top = (col + 0.1 / cell[0]) / n_cols, 1 - (row + 0.35 / cell[1]) / n_rows
+        span = width / cell[0] / n_cols, height / cell[1] / n_rows
+        ax = figure.add_axes((left, top - span[1], *span))
+        component(source, index, ax=ax, **style)
+        ax.title.set_fontsize(min(10, max(6, 120 * cell[0] / max(1, len(ax.get_title())))))
+    return figure
+
+
+def hits(
+    map: Any, X: Any, *, ax: Axes | None = None, colorbar: bool = True, **style: Any
+) -> PolyCollection:
+    """How many rows each unit wins. Counts are written where they fit; empty units are white."""
+    source = as_map(map)
+    counts = source.hits(X).ravel()
+    panel = Panel(source, ax, style.pop("title", "Hits"))
+    most = max(1, counts.max())
+    usual: dict[str, Any] = {"cmap": _BLUES, "clim": (0, most)}
+    drawn = panel.cells(array=np.ma.masked_equal(counts, 0), **usual | style)
+    if panel.points > 9:
+        drawn.set_edgecolor("#dddddd")
+    size = min(12, panel.points * min(0.5, 1.25 / len(str(most))))
+    if size >= 5:
+        dark = is_dark(np.asarray(drawn.to_rgba(counts)))
+        for unit in np.flatnonzero(counts):
+            x, y = panel.sheet.centres[unit]
+            color = "white" if dark[unit] else INK
+            panel.ax.text(x, y, str(counts[unit]), size=size, color=color, ha="center", va="center")
+    if colorbar:
+        panel.colorbar(drawn, "rows", ticks=MaxNLocator(6, integer=True))
+    return drawn

@@ -1,0 +1,96 @@
+"""Patches of units that share a cluster or a label."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.patheffects import withStroke
+
+from csom._labels import encode_labels, majority_codes
+from csom._map import Map, as_map
+from csom._sheet import is_dark
+from csom._types import Indices
+from csom.plot._panel import INK, Panel, add_legend, category_colors, literal
+
+
+def clusters(map: Any, *, ax: Axes | None = None) -> PolyCollection:
+    """The clusters, with their borders and numbers."""
+    source = as_map(map)
+    codes = _clusters_of(source)
+    panel = Panel(source, ax, "Clusters")
+    drawn = panel.cells(facecolor=category_colors(codes))
+    _draw_borders(panel, codes)
+    _name_patches(panel, codes, [str(code) for code in range(codes.max() + 1)])
+    return drawn
+
+
+def borders(map: Any, *, ax: Axes | None = None, **style: Any) -> LineCollection:
+    """The clusters' borders alone, to lay over another plot. `style` goes to the lines."""
+    source = as_map(map)
+    codes = _clusters_of(source)
+    panel = Panel(source, ax)
+    panel.backdrop()
+    return _draw_borders(panel, codes, **style)
+
+
+def labels(map: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> PolyCollection:
+    """Each unit's commonest label among the rows, or else the label that the map holds.
+
+    Labels are written in each cell where they fit, and otherwise once in each patch. Units with
+    no label are grey.
+    """
+    source = as_map(map)
+    if X is not None and y is not None:
+        winners = source.winners(X)
+        names, codes = encode_labels(y, len(winners))
+        codes = majority_codes(winners, codes, source.n_units)
+    elif X is None and y is None and source.labels is not None:
+        names, codes = encode_labels(source.labels, source.n_units)
+    else:
+        raise ValueError("pass both X and y, or neither with a map that has labels")
+    panel, colors = Panel(source, ax, "Labels"), category_colors(codes)
+    drawn = panel.cells(facecolor=colors)
+    texts = [literal(name, 16) for name in names]
+    size = min(12, panel.points * min(0.55, 1.5 / max([1, *(len(text) for text in texts)])))
+    if size < 6:
+        _name_patches(panel, codes, texts)
+        add_legend(panel.ax, names)
+        return drawn
+    for unit in np.flatnonzero(codes >= 0):
+        _write(panel, unit, texts[codes[unit]], size, "white" if is_dark(colors[unit]) else INK)
+    return drawn
+
+
+def _clusters_of(source: Map) -> Indices:
+    if source.clusters is None:
+        raise ValueError("this map has no clusters: csom.cluster.segment finds them")
+    return source.clusters
+
+
+def _draw_borders(panel: Panel, codes: Indices, **style: Any) -> LineCollection:
+    sheet = panel.sheet
+    units, sides = np.nonzero(sheet.borders(codes))
+    corners = (sides[:, None] + [0, 1]) % len(sheet.outline)
+    segments = sheet.centres[units, None] + sheet.outline[corners]
+    width = np.clip(panel.points / 8, 0.7, 1.8)
+    drawn = LineCollection(list(segments), colors=INK, linewidths=width, capstyle="round")
+    drawn.set(**style)
+    panel.ax.add_collection(drawn, autolim=False)
+    return drawn
+
+
+def _name_patches(panel: Panel, codes: Indices, texts: list[str]) -> None:
+    taken = np.empty((0, 3))  # the x, y and half width of each name so far, in points
+    for unit in panel.sheet.anchors(codes):
+        text = texts[codes[unit]]
+        (x, y), half = panel.sheet.centres[unit] * panel.points, 3.2 * len(text)
+        if not np.any((abs(taken[:, 0] - x) < taken[:, 2] + half) & (abs(taken[:, 1] - y) < 10)):
+            taken = np.vstack([taken, [x, y, half]])
+            halo = withStroke(linewidth=2.5, foreground="white")
+            _write(panel, unit, text, 10, INK, weight="bold", path_effects=[halo])
+
+
+def _write(panel: Panel, unit: Any, text: str, size: float, color: str, **style: Any) -> None:
+    x, y = panel.sheet.centres[unit]
+    panel.ax.text(x, y, text, size=size, color=color, ha="center", va="center_baseline", **style)
