@@ -111,7 +111,9 @@ def pruning(chosen, budget):
         W, winners = rng.normal(size=(n_units, n_features)), np.empty(len(X), np.intp)
 
         def search(prune, X=X, W=W, winners=winners):
-            csom.Map(W)._searcher.find(X, 1, winners, None, csom._config.thread_count(), prune=prune)
+            csom.Map(W)._searcher.find(
+                X, 1, winners, None, csom._config.thread_count(), prune=prune
+            )
 
         free, scan = (best_time(lambda prune=prune: search(prune), budget)[0] for prune in (1, 0))
         print_row(f"noise, {n_features} features, {n_units} units, a new map", f"{free / scan:.2f}")

@@ -132,7 +132,8 @@ def test_online_metrics(rng, metric, gaps):
 
 @pytest.mark.parametrize("options", [{"epochs": 4}, {}, {"algorithm": "online", "epochs": 1}])
 @pytest.mark.parametrize(
-    ("n_rows", "n_features", "gaps"), [(30000, 3, 0), (9000, 20, 0.01), (3000, 140, 0)]
+    ("n_rows", "n_features", "gaps"),
+    [(30000, 3, 0), (9000, 20, 0.01), (6000, 140, 0), (6000, 140, 0.01)],
 )
 def test_threads_change_no_bit(rng, n_rows, n_features, gaps, options):
     X = reference.with_gaps(rng, reference.sheet(rng, n_rows, n_features, 0.1), gaps)

@@ -53,7 +53,7 @@ def test_sizes_around_the_lane_count(rng, n_features, n_units):
 
 
 @pytest.mark.parametrize("gaps", [0, 0.002, 0.15])
-@pytest.mark.parametrize("n_features", [3, 20])
+@pytest.mark.parametrize("n_features", [3, 20, 97])
 @pytest.mark.parametrize(
     ("metric", "p"), [(name, 3) for name in reference.METRICS] + [("minkowski", 1.3)]
 )
@@ -165,7 +165,7 @@ def test_more_units_than_a_tile_keeps_scores_for(rng, case):
 @pytest.mark.parametrize(
     ("n_features", "metric", "gaps"),
     [(3, "euclidean", 0), (3, "manhattan", 0), (8, "euclidean", 0.1), (40, "euclidean", 0),
-     (40, "cosine", 0), (200, "euclidean", 0.0001)],
+     (40, "cosine", 0), (400, "euclidean", 0.0001), (400, "euclidean", 0.1)],
 )  # fmt: skip
 def test_a_smooth_codebook_is_pruned(rng, n_features, metric, gaps):
     W, X = reference.sheet(rng, 900, n_features), reference.sheet(rng, 12000, n_features, 0.03)

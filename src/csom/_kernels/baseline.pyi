@@ -30,6 +30,7 @@ class Searcher:
         rough: bool = False,
         hinted: bool = False,
         prune: bool = True,
+        gaps: bool = True,
     ) -> bool: ...
     def find_one(self, sample: object, measure: bool) -> Any: ...
 

@@ -36,9 +36,8 @@ class Batch:
         for where, rows in data.table.blocks(n_threads):
             won, distances = winners[where], self.distances[where]
             weights = None if data.weights is None else data.weights[where]
-            # With gaps, a row's rough distance would depend on the rows searched beside it.
-            rough, prune = not data.columns.gaps, self._unpruned_epochs <= 0
-            if not searcher.find(rows, 1, won, distances, n_threads, rough, hinted, prune):
+            prune, gaps = self._unpruned_epochs <= 0, data.columns.gaps
+            if not searcher.find(rows, 1, won, distances, n_threads, True, hinted, prune, gaps):
                 data.table.refuse_out_of_range()
             tally.add(rows, where.start, won, distances, weights, n_threads)
             if self._categories and votes is not None:

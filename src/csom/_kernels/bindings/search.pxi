@@ -61,10 +61,10 @@ cdef class Searcher:
         if build_cost(&self.search, kind) < INFINITY:
             self.need_index(kind, n_threads)
 
-    cdef Index* choose_index(self, const Rows* rows, int n_threads) noexcept:
+    cdef Index* choose_index(self, const Rows* rows, bint hinted, int n_threads) noexcept:
         cdef IndexKind kind = index_kind(&self.search, mostly_gaps(rows))
         cdef double n_tiles = rows.n / <double>TILE
-        if n_tiles < 2 * N_PROBES:
+        if n_tiles < 2 * N_PROBES or not could_prune(&self.search, kind, hinted):
             return NULL
         if self.search.indexes[<int>kind] == NULL:
             self.search.cycles_scanned += n_tiles * scan_cost(&self.search)
@@ -75,11 +75,12 @@ cdef class Searcher:
     def find(
         self, cnp.ndarray table, Py_ssize_t k, cnp.ndarray winners not None,
         cnp.ndarray distances, int n_threads, bint rough=False, bint hinted=False,
-        bint prune=True,
+        bint prune=True, bint gaps=True,
     ):
         """Write each row's k winners. False if a row is out of range.
 
         `rough` allows float32 distances. `hinted` says that `winners` holds earlier winners.
+        `gaps` may be false if the whole table is known to have none.
         """
         cdef Job job, part
         cdef Py_ssize_t start = 0, status = 0, i
@@ -90,10 +91,12 @@ cdef class Searcher:
         job.rows = as_rows(table, self.search.space.width)
         job.results = Results(
             k, NO_DISTANCES if distances is None else ROUGH_DISTANCES if rough else EXACT_DISTANCES,
-            as_indices(winners, job.rows.n * k), as_doubles(distances, job.rows.n * k),
+            gaps, as_indices(winners, job.rows.n * k), as_doubles(distances, job.rows.n * k),
         )
         job.hinted = hinted
-        job.index = self.choose_index(&job.rows, n_threads) if prune and uses_tiles(&job) else NULL
+        job.index = NULL
+        if prune and uses_tiles(&job):
+            job.index = self.choose_index(&job.rows, hinted, n_threads)
         # The first slice is short enough for the worst case; the clock sizes the others.
         cdef double length = n_threads * max(TILE, 2e7 * LANES / row_cycles(&self.search, k))
         while start < job.rows.n and status == 0:

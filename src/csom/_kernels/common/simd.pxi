@@ -128,19 +128,17 @@ cdef inline void transpose_square(
 ) noexcept nogil:
     cdef vec columns[LANES]
     cdef int i
-    load_columns(source, source_stride, columns)
+    for i in range(LANES):
+        columns[i] = v_load(source + i * source_stride)
+    transpose_vectors(columns)
     for i in range(LANES):
         v_store(target + i * target_stride, columns[i])
 
 
-cdef inline inlined load_columns(
-    const float* source, Py_ssize_t source_stride, vec* rows
-) noexcept nogil:
-    """The columns of LANES x LANES floats: log2(LANES) perfect shuffles transpose them."""
+cdef inline inlined transpose_vectors(vec* rows) noexcept nogil:
+    """Transpose LANES vectors: log2(LANES) perfect shuffles do that."""
     cdef vec shuffled[LANES]
     cdef int i, span = 1
-    for i in range(LANES):
-        rows[i] = v_load(source + i * source_stride)
     while span < LANES:
         for i in range(LANES // 2):
             shuffled[2 * i] = v_zip_low(rows[i], rows[i + LANES // 2])

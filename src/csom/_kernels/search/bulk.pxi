@@ -48,7 +48,7 @@ cdef void route_rows(Worker* worker, const Job* job) noexcept nogil:
     for i in range(ceil_div(n, TILE)):
         load_tile(tile, &job.search.frame, &job.rows, worker.counting + i * TILE, n - i * TILE)
         score_products(
-            tile.values, &index.axes, job.search.every_unit, min(index.n_axes, SPLIT_AXES),
+            tile.values, &index.axes[0], job.search.every_unit, min(index.n_axes, SPLIT_AXES),
             worker.packet.projected,
         )
         descend_tile(&index.tree, coordinates, worker.keys + i * TILE)
@@ -96,14 +96,14 @@ cdef double prune_tile(
     cdef Py_ssize_t lane
     cdef double steps
     load_tile(&contest.tile, &job.search.frame, &job.rows, chosen, n)
-    if job.index.n_axes and contest.tile.gaps:
+    if contest.tile.gaps and job.index.n_axes and not job.index.masked:
         for lane in range(min(n, TILE)):
             worker.keys[worker.n_set_aside] = chosen[lane]
             worker.n_set_aside += contest.tile.gaps >> lane & 1
         contest.tile.absent |= contest.tile.gaps
         contest.tile.gaps = 0
-    if job.index.flat:
-        steps = enter_screened(contest, job.index, &worker.packet)
+    if job.index.flat:  # a scan with gaps costs twice as much too
+        steps = enter_screened(contest, job.index, &worker.packet) / (1 + job.index.masked)
     else:
         steps = sorting_cost(job.search, job.index.n_axes, job.hinted)
         steps += enter_nearby(contest, job.index, &worker.packet)

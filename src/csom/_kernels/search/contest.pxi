@@ -12,6 +12,7 @@ cdef enum Distances:
 cdef struct Results:
     Py_ssize_t k
     Distances wanted
+    bint gaps  # some of the rows may have gaps; only rough distances depend on it
     Py_ssize_t* winners
     double* distances
 
@@ -206,14 +207,17 @@ cdef void settle_lane(Contest* contest, int lane, Row row, Podium* podium) noexc
     sort_podium(podium)
 
 
-cdef inline unsigned estimate_distances(const Contest* contest, float* out) noexcept nogil:
+cdef inline unsigned estimate_distances(
+    const Contest* contest, bint gaps, float* out
+) noexcept nogil:
     """Frame distances to the leaders, with the same bits under every strategy.
 
     Gives the lanes where rounding swamps them.
     """
     cdef const Search* search = contest.search
     cdef Metric metric = search.space.metric
-    cdef bint rescored = is_wide(search)  # its strategies add up their scores in different orders
+    # Here a score's bits would depend on the strategy, or on the other rows of the tile.
+    cdef bint rescored = is_wide(search) or (gaps and search.euclidean)
     cdef unsigned swamped = 0
     cdef Py_ssize_t v, lane
     cdef vec score, square, slack
@@ -266,7 +270,8 @@ cdef void finish_contest(
         contest.leaders[0][lane] = <int32_t>max(podium.units[0], 0)
         contest.n_refused += podium.units[0] == OUT_OF_RANGE
     if out.wanted == ROUGH_DISTANCES:
-        unmeasured = (estimate_distances(contest, estimates) | contest.tile.wild) & present
+        unmeasured = estimate_distances(contest, out.gaps, estimates) | contest.tile.wild
+        unmeasured &= present
         for lane in range(n):
             distances[chosen[lane]] = estimates[lane] * shrink
     while unmeasured:

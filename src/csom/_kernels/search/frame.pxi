@@ -9,6 +9,9 @@ cdef struct Frame:
     double gain  # frame distance over true distance
     double* centre
     double* factor  # the space's factor times the gain
+    bint narrows  # float32 can do the framing: it holds the centre exactly, and the factors
+    float* narrow_centre
+    float* narrow_factor
 
 
 cdef inline void store_framed(
@@ -51,6 +54,8 @@ cdef void fit_frame(
     frame.space = space
     frame.centre = take_doubles(arena, space.padded)
     frame.factor = take_doubles(arena, space.padded)
+    frame.narrow_centre = take_floats(arena, space.padded)
+    frame.narrow_factor = take_floats(arena, space.padded)
     if arena.failed:
         return
     memset(frame.centre, 0, space.padded * sizeof(double))
@@ -71,8 +76,16 @@ cdef void fit_frame(
                 j += DLANES
         frexp(-d_least(d_sub(d_splat(0), extent)), &exponent)
         frame.gain = ldexp(1, min(-exponent, 400))
+    frame.narrows = space.metric != COSINE and width >= LANES
     for j in range(space.padded):
         frame.factor[j] = space.factor[j] * frame.gain
+    for j in range(width):
+        frame.narrows &= 1e-20 < frame.factor[j] < 1e20 and (
+            fabs(frame.centre[j]) * frame.factor[j] < 1e3
+        )
+    for j in range(width if frame.narrows else 0):
+        frame.narrow_centre[j], frame.narrow_factor[j] = frame.centre[j], frame.factor[j]
+        frame.centre[j] = frame.narrow_centre[j]
 
 
 cdef void frame_rows(

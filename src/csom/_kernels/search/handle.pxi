@@ -8,6 +8,7 @@ cdef enum:
 cdef enum IndexKind:
     RAW  # boxes around the units' own features
     PROJECTED  # boxes, and a screen, on the codebook's principal axes
+    MASKED  # a screen for wide rows with gaps
 
 cdef struct Search:
     Arena arena
@@ -27,7 +28,7 @@ cdef struct Search:
     float rounding  # relative error of a float32 sum over the features
     float stretch  # of a sum of gaps; see gap_slack
     float floor  # absolute error, from underflow in either precision
-    Index* indexes[2]  # by IndexKind; NULL until it will pay
+    Index* indexes[3]  # by IndexKind; NULL until it will pay
     double cycles_scanned  # work done without an index
 
 
@@ -59,9 +60,9 @@ cdef inline vec contender_length(const Search* search, vec length) noexcept nogi
 
 cdef inline vec gap_slack(const Search* search, vec square) noexcept nogil:
     """With sums of gaps, a unit may win if its score is under best * stretch + this."""
-    cdef vec error = v_splat(8 * EPSILON)
+    cdef vec error = v_splat(10 * EPSILON)
     if search.euclidean:
-        error = v_mul(v_splat((8 * EPSILON) ** 2 * (1 + 1 / SPLIT)), square)
+        error = v_mul(v_splat((10 * EPSILON) ** 2 * (1 + 1 / SPLIT)), square)
     elif search.space.metric == CHEBYSHEV:
         error = v_mul(error, v_sqrt(square))
     else:
@@ -75,7 +76,7 @@ cdef inline vec gap_slack(const Search* search, vec square) noexcept nogil:
 cdef void set_error_bounds(Search* search) noexcept nogil:
     cdef Space* space = &search.space
     cdef double p = 2 if search.euclidean else space.p if space.metric == MINKOWSKI else 1
-    cdef double rounding = (space.width + 8) * EPSILON
+    cdef double rounding = (space.width + 10) * EPSILON
     cdef double stretch = (1 + SPLIT) ** (p - 1) * (1 + 3 * rounding + 16 * p * EPSILON)
     search.floor = 1e-30 + 1e-300 * search.frame.gain ** 2
     if space.metric == COSINE:
@@ -154,8 +155,9 @@ cdef void open_search(
 
 
 cdef void close_search(Search* search) noexcept nogil:
-    free_index(search.indexes[<int>RAW])
-    free_index(search.indexes[<int>PROJECTED])
+    cdef int kind
+    for kind in range(3):
+        free_index(search.indexes[kind])
     release(&search.arena)
 
 

@@ -6,7 +6,7 @@ cdef enum:
     BATCH = 6  # boxes tested before any is followed: the CPU overlaps tests, but not decisions
 
 cdef struct Packet:
-    float projected[(MAX_AXES + UNITS_PER_STEP) * TILE]
+    float projected[2 * (MAX_AXES + UNITS_PER_STEP) * TILE]
     float bounds[(BATCH + 1) * LEAF * TILE]
     float margin[TILE]  # on a squared distance that a box or a projection gives
     float box_limit[TILE]
@@ -64,10 +64,7 @@ cdef inline void start_packet(
     cdef Py_ssize_t v
     cdef vec square, margin
     if index.n_axes:
-        project_tile(
-            &index.axes, index.n_axes, search.every_unit, index.error, tile.values, tile.squares,
-            packet.projected,
-        )
+        project_part(search, index, 0, tile.values, tile.squares, packet.projected)
     for v in range(TILE_VECTORS):
         square = v_load(tile.squares + v * LANES)
         margin = v_splat(0)

@@ -106,3 +106,19 @@ cdef inline unsigned lanes_at_most(const float* scores, const float* limits) noe
     for v in range(TILE_VECTORS):
         bits |= v_le_bits(v_load(scores + v * LANES), v_load(limits + v * LANES)) << (v * LANES)
     return bits
+
+
+cdef inline void square_lanes(const float* tile, Py_ssize_t width, float* out) noexcept nogil:
+    """The squared length of each lane of a tile."""
+    cdef vec even[TILE_VECTORS]
+    cdef vec odd[TILE_VECTORS]
+    cdef vec x
+    cdef Py_ssize_t j, v
+    for v in range(TILE_VECTORS):
+        even[v] = odd[v] = v_splat(0)
+    for j in range(width):
+        for v in range(TILE_VECTORS):  # two sums hide each other's latency
+            x = v_load(tile + j * TILE + v * LANES)
+            even[v], odd[v] = odd[v], v_fma(x, x, even[v])
+    for v in range(TILE_VECTORS):
+        v_store(out + v * LANES, v_add(even[v], odd[v]))

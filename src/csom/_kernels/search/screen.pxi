@@ -19,13 +19,13 @@ cdef inline void project_row(
     cdef Py_ssize_t group, a, v
     cdef float rest = square * (1 + index.error)
     for group in range(ceil_div(index.n_axes, 4)):
-        axes = index.axes.values + 4 * group * index.axes.stride
+        axes = index.axes[0].values + 4 * group * index.axes[0].stride
         for a in range(4):
             totals[a] = v_splat(0)
         for v in range(search.space.padded // LANES):
             for a in range(4):
                 totals[a] = v_fnma(
-                    v_load(row + v * LANES), v_load(axes + a * index.axes.stride + v * LANES),
+                    v_load(row + v * LANES), v_load(axes + a * index.axes[0].stride + v * LANES),
                     totals[a],
                 )
         for a in range(4):
@@ -96,19 +96,53 @@ cdef inline void limit_bounds(
         v_store(packet.bound_limit + v * LANES, v_add(limit, v_load(packet.margin + v * LANES)))
 
 
+cdef void project_gaps(Contest* contest, const Index* index, Packet* packet) noexcept nogil:
+    """Add the coordinates that take a unit's missing features out of its bound.
+
+    With zeros in a row's gaps, its score counts w ** 2 / 2 too much for each of them. That sum
+    is a product of the row's gap flags with the unit's halved squares, so it is bounded the same
+    way as the product of the row with the unit.
+    """
+    cdef const Search* search = contest.search
+    cdef Tile* tile = &contest.tile
+    cdef Py_ssize_t n_values = search.space.width * TILE, v
+    cdef float counts[TILE]
+    cdef vec size, longest = v_splat(search.longest)
+    if not tile.gaps:
+        memset(packet.projected + (index.n_axes + 1) * TILE, 0, (index.n_axes + 1) * TILE * 4)
+        return
+    flip_flags(tile.observed, n_values)
+    square_lanes(tile.observed, search.space.width, counts)
+    project_part(search, index, 1, tile.observed, counts, packet.projected)
+    flip_flags(tile.observed, n_values)
+    for v in range(TILE_VECTORS):  # a unit's values are under 2, so its halved squares are shorter
+        size = v_fma(v_splat(2), longest, v_sqrt(v_load(counts + v * LANES)))
+        v_store(packet.margin + v * LANES, v_fma(
+            v_splat(index.error), v_mul(size, longest), v_load(packet.margin + v * LANES)
+        ))
+
+
+cdef inline void flip_flags(float* flags, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        flags[i] = 1 - flags[i]
+
+
 cdef double enter_screened(Contest* contest, const Index* index, Packet* packet) noexcept nogil:
     """Bound every unit for the whole tile, then score row by row. Gives the steps spent."""
     cdef const Search* search = contest.search
     cdef const float* rows = contest.tile.rows
     cdef Py_ssize_t n = search.n_units, padded = search.space.padded, unit, lane, place, v
     cdef double pair_cost = 20 + 2.5 * padded / LANES
-    cdef double steps = index.n_axes * search.space.width + n * (index.n_axes + 6)
+    cdef double steps = index.points.width * search.space.width + n * (index.points.width + 5)
+    cdef double full_cost = scan_cost(search) * (1 + index.masked)
     cdef float seeds[TILE]
     cdef float* scores
     cdef unsigned lanes
-    start_contest(contest, True)
-    start_packet(contest, index, packet)
     start_contest(contest, False)
+    start_packet(contest, index, packet)
+    if index.masked:
+        project_gaps(contest, index, packet)
     score_products(packet.projected, &index.points, search.every_unit, n, contest.scores)
     rank(contest, contest.scores, search.every_unit, n, contest.entrants)
     for lane in range(TILE):
@@ -135,10 +169,10 @@ cdef double enter_screened(Contest* contest, const Index* index, Packet* packet)
                 scores[lane] = seeds[lane]
             else:
                 scores[lane] = score_unit(&search.units, rows + lane * padded, unit)
-        if steps > scan_cost(search):
+        if steps > full_cost:
             start_contest(contest, True)
             enter(contest, search.every_unit, n)
-            return steps + scan_cost(search)
+            return steps + full_cost
     clear_ranking(contest)
     rank(contest, contest.scores, contest.entrants, contest.n_entrants, contest.entrants)
     return steps

@@ -23,19 +23,12 @@ cdef void open_tile(Tile* tile, const Space* space, Arena* arena) noexcept nogil
 
 cdef inline unsigned measure_tile(Tile* tile, Py_ssize_t width) noexcept nogil:
     """Set the squared lengths, and give the lanes where one is NaN or too great."""
-    cdef vec totals[TILE_VECTORS]
-    cdef vec x
-    cdef unsigned odd = 0
-    cdef Py_ssize_t j, v
+    cdef unsigned odd = 0, tame
+    cdef Py_ssize_t v
+    square_lanes(tile.values, width, tile.squares)
     for v in range(TILE_VECTORS):
-        totals[v] = v_splat(0)
-    for j in range(width):
-        for v in range(TILE_VECTORS):
-            x = v_load(tile.values + j * TILE + v * LANES)
-            totals[v] = v_fma(x, x, totals[v])
-    for v in range(TILE_VECTORS):
-        v_store(tile.squares + v * LANES, totals[v])
-        odd |= (v_le_bits(totals[v], v_splat(TAME)) ^ ((1u << LANES) - 1)) << (v * LANES)
+        tame = v_le_bits(v_load(tile.squares + v * LANES), v_splat(TAME))
+        odd |= (tame ^ ((1u << LANES) - 1)) << (v * LANES)
     return odd
 
 
@@ -59,7 +52,7 @@ cdef void mend_tile(Tile* tile, const Space* space) noexcept nogil:
     if space.metric == COSINE:  # each unit would need its own length over the row's features
         tile.wild |= tile.gaps
     tile.gaps &= ~tile.wild
-    for lane in range(TILE):
+    for lane in range(TILE if tile.wild else 0):
         if tile.wild >> lane & 1:
             tile.squares[lane] = 0
             for j in range(space.width):
@@ -101,11 +94,32 @@ cdef inline inlined load_lanes(
             transpose_square(rows + j - LANES, padded, values + (j - LANES) * TILE, TILE)
     j = padded - LANES
     if width - j <= LANES // 4:  # the compiler drops the shuffles that feed no store
-        load_columns(rows + j, padded, columns)
+        for lane in range(LANES):
+            columns[lane] = v_load(rows + lane * padded + j)
+        transpose_vectors(columns)
         for lane in range(LANES // 4):
             v_store(values + (j + lane) * TILE, columns[lane])
     else:
         transpose_square(rows + j, padded, values + j * TILE, TILE)
+
+
+cdef inline inlined load_float_lanes(
+    const Frame* frame, const char** sources, float* rows, float* values
+) noexcept nogil:
+    """load_lanes without the detour through float64. The last vector overlaps the one before."""
+    cdef Py_ssize_t width = frame.space.width, padded = frame.space.padded, block, j, lane
+    cdef vec square[LANES]
+    cdef vec centre, factor
+    for block in range(padded // LANES):
+        j = min(block * LANES, width - LANES)
+        centre, factor = v_load(frame.narrow_centre + j), v_load(frame.narrow_factor + j)
+        for lane in range(LANES):
+            prefetch(<const float*>sources[FETCH_AHEAD + lane] + j)
+            square[lane] = v_mul(v_sub(centre, v_load(<const float*>sources[lane] + j)), factor)
+            v_store(rows + lane * padded + j, square[lane])
+        transpose_vectors(square)
+        for lane in range(LANES):
+            v_store(values + (j + lane) * TILE, square[lane])
 
 
 cdef void load_tile(
@@ -114,6 +128,7 @@ cdef void load_tile(
     """Load the first TILE of the n chosen rows; the last one fills any spare lanes."""
     cdef const char* sources[TILE + FETCH_AHEAD]
     cdef double shrinks[TILE]
+    cdef float* staging
     cdef Py_ssize_t v, lane, first
     n = min(n, TILE + FETCH_AHEAD)
     for lane in range(n):
@@ -127,20 +142,25 @@ cdef void load_tile(
             shrinks[lane] = inverse_length(frame.space, Row(sources[lane], rows.is_double))
     for v in range(TILE_VECTORS):
         first = v * LANES
+        staging = tile.rows + first * frame.space.padded
         if rows.is_double:
-            load_lanes(frame, sources + first, shrinks + first, True,
-                       tile.rows + first * frame.space.padded, tile.values + first)
+            load_lanes(frame, sources + first, shrinks + first, True, staging, tile.values + first)
+        elif frame.narrows:
+            load_float_lanes(frame, sources + first, staging, tile.values + first)
         else:
-            load_lanes(frame, sources + first, shrinks + first, False,
-                       tile.rows + first * frame.space.padded, tile.values + first)
+            load_lanes(frame, sources + first, shrinks + first, False, staging, tile.values + first)
     tile.gaps = tile.wild = 0
     tile.absent = 0 if n >= TILE else 0xFFFFFFFFu << n
     if measure_tile(tile, rows.width):
         mend_tile(tile, frame.space)
 
 
+cdef inline vec observed_gap(const float* row, const float* w) noexcept nogil:
+    return v_max(v_abs(v_sub(v_load(row), v_load(w))), v_splat(0))
+
+
 cdef inline float score_unit(const Matrix* units, const float* row, Py_ssize_t unit) noexcept nogil:
-    """The squared distance from one complete row to one unit."""
+    """The squared distance from one row to one unit, skipping NaN."""
     cdef const float* w = units.values + unit * units.stride
     cdef vec totals[4]
     cdef vec gap
@@ -149,11 +169,11 @@ cdef inline float score_unit(const Matrix* units, const float* row, Py_ssize_t u
         totals[i] = v_splat(0)
     while j + 4 * LANES <= units.stride:
         for i in range(4):
-            gap = v_sub(v_load(row + j + i * LANES), v_load(w + j + i * LANES))
+            gap = observed_gap(row + j + i * LANES, w + j + i * LANES)
             totals[i] = v_fma(gap, gap, totals[i])
         j += 4 * LANES
     while j < units.stride:
-        gap = v_sub(v_load(row + j), v_load(w + j))
+        gap = observed_gap(row + j, w + j)
         totals[0] = v_fma(gap, gap, totals[0])
         j += LANES
     return v_total(v_add(v_add(totals[0], totals[1]), v_add(totals[2], totals[3])))
