@@ -39,6 +39,8 @@ def test_fcps_goal(samples, settings):
 def test_curved_groups():
     for X, y in (
         datasets.make_moons(800, noise=0.06, random_state=1),
+        datasets.make_moons(20_000, noise=0.08, random_state=1),
+        datasets.make_circles(300, noise=0.03, factor=0.5, random_state=1),
         datasets.make_circles(1000, noise=0.04, factor=0.4, random_state=1),
     ):
         assert adjusted_rand_score(y, found(X)) > 0.95
@@ -62,11 +64,25 @@ def test_real_data(digits):
         lambda rng: rng.exponential(size=(12_000, 3)),
         lambda rng: rng.integers(1, 6, (2000, 2)),
         lambda rng: np.where(rng.random((2000, 3)) < 0.1, np.nan, rng.normal(size=(2000, 3))),
+        lambda rng: rng.integers(0, 2, (4000, 8)),
+        lambda rng: rng.random((400, 3)).repeat(10, axis=0),
         lambda rng: np.ones((100, 70)),
         lambda rng: rng.random((1, 3)),
         lambda rng: rng.random((2, 3)),
     ],
-    ids=["square", "line", "wide", "skewed", "ratings", "gaps", "constant", "one", "two"],
+    ids=[
+        "square",
+        "line",
+        "wide",
+        "skewed",
+        "ratings",
+        "gaps",
+        "coins",
+        "copies",
+        "constant",
+        "one",
+        "two",
+    ],
 )
 def test_no_groups_give_one_cluster(make, rng):
     assert not found(make(rng)).any()
@@ -97,6 +113,17 @@ def test_a_given_number_is_met_and_respects_the_groups(blobs, k):
 )
 def test_any_map(blobs, settings):
     assert adjusted_rand_score(blobs[1], found(blobs[0], **settings)) > 0.97
+
+
+def test_a_few_repeated_points_are_groups():
+    y = np.arange(400) % 4
+    assert adjusted_rand_score(y, found(np.array([[0, 0], [0, 1], [1, 0], [1, 1]])[y])) == 1
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+def test_wide_rows(metric):
+    X, y = datasets.make_blobs(400, 200, centers=5, cluster_std=6, random_state=0)
+    assert adjusted_rand_score(y, found(X, metric=metric, shape=(20, 20))) > 0.97
 
 
 def test_hamming(rng):

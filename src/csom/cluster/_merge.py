@@ -7,7 +7,7 @@ from sklearn.cluster import AgglomerativeClustering
 
 from csom._types import Array, Indices
 from csom.cluster._sample import Links, Sample
-from csom.cluster._valley import LEAST_ROWS, Valleys
+from csom.cluster._valley import valley_parts
 
 _NECK_SHARE = 0.3  # of the narrower group's width
 _NECK_MARGIN = 0.4  # for chance, between square roots of counts
@@ -34,7 +34,7 @@ class _Forest:
     def __init__(self, sample: Sample) -> None:
         self._n_units = n = len(sample.units)
         self._links = sample.links
-        self._valleys = Valleys(sample)
+        self._sample = sample
         self._volumes = np.resize(sample.volumes, 2 * n)
         self._widths = [0.0] * n  # the widest border inside each node
         self._merges: list[tuple[int, int, float]] = []  # larger node, smaller node, worth undoing
@@ -88,10 +88,12 @@ class _Forest:
 
     def _are_parted(self, first: int, second: int, crossing: float) -> bool:
         width = min(self._widths[first], self._widths[second])
-        if math.sqrt(_NECK_SHARE * width) - math.sqrt(crossing) > _NECK_MARGIN:
-            return True
         ours, theirs = self.members[first], self.members[second]
-        return min(len(ours), len(theirs)) >= LEAST_ROWS and self._valleys.part(ours, theirs)
+        if crossing < width:
+            crossing = min(crossing, self._sample.crossing(ours, theirs))
+            if math.sqrt(_NECK_SHARE * width) - math.sqrt(crossing) > _NECK_MARGIN:
+                return True
+        return valley_parts(self._sample, ours, theirs)
 
     def _merge(self, chosen: list[int]) -> None:
         links, parents = self._links, np.arange(len(self._volumes))

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.decomposition import PCA
 
 from csom._map import Map
 from csom._table import Table
@@ -13,7 +14,8 @@ MAX_ROWS = 10_000
 _MAX_NEIGHBORS = 30
 _SHARED_ROW_PULL = 0.1  # of a row's second winner, where all its neighbours together pull 1
 _DENSITY_POWER = 1.5
-_LEAST_LEVELS = 4  # a feature with fewer distinct values holds categories, not rounded numbers
+_MAX_CATEGORIES = 16
+_MAX_AXES = 64
 
 
 @dataclass(frozen=True)
@@ -44,23 +46,48 @@ class Sample:
 
     def __init__(self, source: Map, table: Table, weights: Floats | None, n_jobs: int | None):
         rng = np.random.default_rng(0)
-        factor = source._space.factor
-        rows = _draw(source, table, weights, rng)
-        if source.metric != "hamming":
-            _unround(rows, rng)
+        rows = _thin_copies(_draw(source, table, weights, rng))
         best = source.winners(rows, min(2, source.n_units), n_jobs=n_jobs).reshape(len(rows), -1)
         self.units, self.winners = np.unique(best[:, 0], return_inverse=True)
-        self.rows = source._space.normalise(rows)
-        self.finder = Map(self.rows, metric=source.metric, p=source.p, feature_weight=factor)
-        self.points = (self.rows * factor)[:, factor > 0]
+        if source.metric != "hamming":
+            _unround(rows, rng)
+        self._place(source, rows)
 
         n = len(rows)
-        k = max(2, min(_MAX_NEIGHBORS, n // 6, int(1.5 * math.sqrt(n))))
+        k = max(2, min(_MAX_NEIGHBORS, n // 6, int(1.1 * math.sqrt(n))))
         found = self.finder.winners(self.rows, min(k + 1, n), return_distance=True, n_jobs=n_jobs)
         neighbors, self.radii = (part.reshape(n, -1)[:, min(1, n - 1) :] for part in found)
         places = np.full(source.n_units, -1)
         places[self.units] = np.arange(len(self.units))
         self._link(neighbors, places[best[:, -1]])
+
+    def crossing(self, first: Indices, second: Indices) -> float:
+        """The links between two sets of rows, once each row has joined most of its neighbours.
+
+        A unit in a gap wins rows from both sides, which would pass for a bridge.
+        """
+        sides = np.zeros(len(self.rows))
+        sides[first], sides[second] = 1, -1
+        rows = np.concatenate([first, second])
+        neighbors, strength = self._neighbors[rows], self._strength[rows]
+        sides[rows] = np.where((sides[neighbors] * strength).sum(axis=1) > 0, 1, -1)
+        if np.mean(sides[first]) < 0.5 or np.mean(sides[second]) > -0.5:  # one side has dissolved
+            return np.inf
+        return float(strength[sides[neighbors] * sides[rows, None] < 0].sum())
+
+    def _place(self, source: Map, rows: Floats) -> None:
+        """`points` are the rows in few Euclidean axes. `finder` compares `rows` and `codebook`."""
+        space = source._space
+        self.rows, self.codebook = space.normalise(rows), space.normalise(source.codebook)
+        self.points = (self.rows * space.factor)[:, space.factor > 0]
+        if min(self.points.shape) > _MAX_AXES and np.ptp(self.points, axis=0).any():
+            pca = PCA(_MAX_AXES, svd_solver="randomized", iterated_power=2, random_state=0)
+            self.points = pca.fit_transform(self.points)
+            if source.metric in ("euclidean", "cosine"):  # the axes keep these, at far less cost
+                self.codebook = pca.transform((self.codebook * space.factor)[:, space.factor > 0])
+                self.rows, self.finder = self.points, Map(self.points)
+                return
+        self.finder = Map(self.rows, metric=space.metric, p=space.p, feature_weight=space.factor)
 
     def _link(self, neighbors: Indices, runners_up: Indices) -> None:
         """A row links its winner to its neighbours' winners, and to its own second winner."""
@@ -68,6 +95,7 @@ class Sample:
         # The denser end sets the scale, so that a sparse group does not cling to a dense one.
         strength = np.exp(-((self.radii / np.minimum(reach[:, None], reach[neighbors])) ** 2))
         strength = (strength + 1e-9) / (2 * strength.sum(axis=1).mean())  # each pair counts twice
+        self._neighbors, self._strength = neighbors, strength
         shared = (runners_up >= 0) * _SHARED_ROW_PULL / 2
         density = np.minimum(1, np.quantile(reach, 0.1) / reach) ** _DENSITY_POWER
         targets = np.column_stack([self.winners[neighbors], np.maximum(runners_up, 0)]).ravel()
@@ -100,10 +128,33 @@ def _draw(source: Map, table: Table, weights: Floats | None, rng: np.random.Gene
     return np.where(counted, source.impute(rows[placed]), 0)
 
 
+def _thin_copies(rows: Floats) -> Floats:
+    """Where most rows come several times, keep that many times fewer: copies are no evidence."""
+    _, firsts, counts = np.unique(
+        np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}"),
+        return_index=True,
+        return_counts=True,
+    )
+    usual = np.quantile(counts, 0.25)
+    if usual < 2 or len(firsts) <= _MAX_CATEGORIES:
+        return rows
+    order = np.argsort(firsts)
+    return rows[np.repeat(firsts[order], np.maximum(1, np.rint(counts[order] / usual)).astype(int))]
+
+
 def _unround(rows: Floats, rng: np.random.Generator) -> None:
-    """Spread counts and ratings over their steps: the gaps between steps part no groups."""
-    for column in rows.T:
-        levels = np.unique(column)
-        if _LEAST_LEVELS <= len(levels) <= len(column) / 2:
-            step = np.quantile(np.diff(levels), 0.25, method="lower")
-            column += step * rng.uniform(-0.5, 0.5, len(column))
+    """Spread counts and ratings over their steps: the gaps between steps part no groups.
+
+    Features of two or three values do part groups, unless they combine in too many ways.
+    """
+    steps, n_levels = np.zeros((2, rows.shape[1]))
+    for index, column in enumerate(rows.T):
+        levels, counts = np.unique(column, return_counts=True)
+        n_levels[index] = len(levels)
+        # Spreading a feature that seldom varies would add more noise than it has signal.
+        if len(levels) <= len(column) / 2 and counts.max() < 0.75 * len(column):
+            steps[index] = np.quantile(np.diff(levels), 0.25, method="lower")
+    categorical = (n_levels <= 3) & (steps > 0)
+    if len(np.unique(rows[:, categorical] @ rng.random(categorical.sum()))) <= _MAX_CATEGORIES:
+        steps[categorical] = 0
+    rows[:, steps > 0] += steps[steps > 0] * rng.uniform(-0.5, 0.5, (len(rows), np.sum(steps > 0)))

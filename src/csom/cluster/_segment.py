@@ -61,7 +61,7 @@ def segment(
     by_size = np.argsort(-np.bincount(groups[sample.winners]), stable=True)
     groups = np.argsort(by_size)[groups]
     # A unit that won no row goes with the row nearest to it.
-    clusters = groups[sample.winners[sample.finder.winners(source.codebook, n_jobs=n_jobs)]]
+    clusters = groups[sample.winners[sample.finder.winners(sample.codebook, n_jobs=n_jobs)]]
     clusters[sample.units] = groups
     return source.replace(clusters=clusters)
 

@@ -1,57 +1,59 @@
 """Whether the rows thin out on the straight way from one group to another."""
 
 import numpy as np
-from sklearn.decomposition import PCA
 
 from csom._types import Floats, Indices
 from csom.cluster._sample import Sample
 
-LEAST_ROWS = 8
-_MAX_AXES = 64
+_LEAST_ROWS = 8
 _SHRINKAGE = 5.0  # with few rows for each feature, a freely chosen direction parts anything
 _WINDOWS = np.array([[0.5], [0.3], [0.15], [0.07]])  # the groups' medians lie at 0 and 1
 _PLACES = np.linspace(-0.5, 1.5, 129)
 _BETWEEN = (_PLACES >= 0) & (_PLACES <= 1)
 _DEPTH = 0.9  # however many rows there are, a dip must fall under this share of its peaks
+_MOST_BEND = 0.5
+_ARC_DEPTH = 0.3
 _SEARCH_PENALTY = 1.5
 _LEAST_EVIDENCE = 0.07
 _SOLID_NEIGHBORS = 15
-_SOLID_QUANTILE = 0.85
+_SOLID_QUANTILE = 0.97
 
 
-class Valleys:
-    """The test for compact groups, which may overlap."""
+def valley_parts(sample: Sample, first: Indices, second: Indices) -> bool:
+    """The test for two compact groups of the sample's rows, which may overlap."""
+    # With Hamming's metric, nothing lies between two categories.
+    if min(len(first), len(second)) < _LEAST_ROWS or sample.finder.metric == "hamming":
+        return False
+    ours, theirs, n = sample.points[first], sample.points[second], len(sample.points)
+    places = _discriminant(ours, theirs)
+    if places is None or _evidence(places, _DEPTH, n) <= _LEAST_EVIDENCE:
+        return False
+    # The shadow of an arc on a line thins out in the middle, though the arc itself does not.
+    arc = _bend(ours, theirs, places) > _MOST_BEND
+    if arc and _evidence(places, _ARC_DEPTH, n) <= _LEAST_EVIDENCE:
+        return False
+    return _is_solid(sample, first) and _is_solid(sample, second)
 
-    def __init__(self, sample: Sample) -> None:
-        self._sample = sample
-        self._points = sample.points
-        if min(self._points.shape) > _MAX_AXES and np.ptp(self._points, axis=0).any():
-            pca = PCA(_MAX_AXES, svd_solver="randomized", iterated_power=2, random_state=0)
-            self._points = pca.fit_transform(self._points)
 
-    def part(self, first: Indices, second: Indices) -> bool:
-        """Whether a valley lies between two sets of the sample's rows."""
-        if self._sample.finder.metric == "hamming":  # nothing lies between two categories
-            return False
-        places = _discriminant(self._points[first], self._points[second])
-        return (
-            places is not None
-            and _evidence(places, len(self._points)) > _LEAST_EVIDENCE
-            and self._is_solid(first)
-            and self._is_solid(second)
-        )
+def _is_solid(sample: Sample, members: Indices) -> bool:
+    """Whether rows surround the group's centre, as they do not in a ring or a shell."""
+    k = min(_SOLID_NEIGHBORS, sample.radii.shape[1] - 1, len(members) // 2)
+    distances = sample.finder.distances(sample.rows[members].mean(axis=0, keepdims=True), 1)
+    usual = np.quantile(sample.radii[members, k], _SOLID_QUANTILE)
+    return bool(np.partition(distances[0, members], k)[k] <= usual)
 
-    def _is_solid(self, members: Indices) -> bool:
-        """Whether rows surround the group's centre. An arc's shadow on a line has false peaks."""
-        sample = self._sample
-        k = min(_SOLID_NEIGHBORS, sample.radii.shape[1] - 1, len(members) // 2)
-        distances = sample.finder.distances(sample.rows[members].mean(axis=0, keepdims=True), 1)
-        usual = np.quantile(sample.radii[members, k], _SOLID_QUANTILE)
-        return bool(np.partition(distances[0, members], k)[k] <= usual)
+
+def _bend(first: Floats, second: Floats, places: Floats) -> float:
+    """How far the middle lies off the line between the centres, where a typical row lies 1."""
+    rows = np.vstack([first, second]) - first.mean(axis=0)
+    line = second.mean(axis=0) - first.mean(axis=0)
+    offsets = rows - np.outer(rows @ line / (line @ line), line)
+    middle = offsets[np.argsort(abs(places - 0.5))[: len(places) // 5]].mean(axis=0)
+    return float(np.sqrt(middle @ middle * len(rows) / ((offsets**2).sum() or 1)))
 
 
 def _discriminant(first: Floats, second: Floats) -> Floats | None:
-    """The rows' places along Fisher's direction, in order, with the medians at 0 and 1."""
+    """The rows' places along Fisher's direction, with the medians at 0 and 1."""
     start, end = first.mean(axis=0), second.mean(axis=0)
     residuals = np.vstack([first - start, second - end])
     scatter = residuals.T @ residuals
@@ -59,11 +61,12 @@ def _discriminant(first: Floats, second: Floats) -> Floats | None:
     direction = np.linalg.solve(scatter + (ridge or 1) * np.eye(len(scatter)), end - start)
     ours, theirs = (first - start) @ direction, (second - start) @ direction
     low, high = np.median(ours), np.median(theirs)
-    return np.sort(np.concatenate([ours, theirs]) - low) / (high - low) if high > low else None
+    return (np.concatenate([ours, theirs]) - low) / (high - low) if high > low else None
 
 
-def _evidence(places: Floats, n_rows: int) -> float:
+def _evidence(places: Floats, depth: float, n_rows: int) -> float:
     """How far the deepest dip lies under the lower of its two peaks, beyond what chance gives."""
+    places = np.sort(places)
     counts = places.searchsorted(_PLACES + _WINDOWS / 2) - places.searchsorted(
         _PLACES - _WINDOWS / 2
     )
@@ -72,6 +75,6 @@ def _evidence(places: Floats, n_rows: int) -> float:
     peaks = np.minimum(before, after)
     # Anscombe's square root gives every count the same noise. The fewer rows a window holds,
     # the more such windows the data has, and the deeper is the deepest dip that chance makes.
-    depths = np.sqrt(_DEPTH * peaks + 3 / 8) - np.sqrt(counts + 3 / 8)
+    depths = np.sqrt(depth * peaks + 3 / 8) - np.sqrt(counts + 3 / 8)
     chance = _SEARCH_PENALTY * np.sqrt(np.log((n_rows + 1) / (peaks + 1)))
     return float((depths - chance)[:, _BETWEEN].max())
