@@ -1,12 +1,82 @@
 # The Python face of the online rule.
 
 @cython.final
+cdef class Conscience:
+    """Each unit's bias. `state` is the biases if they are fixed, and otherwise the activities."""
+
+    cdef Biases biases
+    cdef cnp.ndarray planes
+
+    def __cinit__(self, int rule, state, double rate=0, double strength=0):
+        cdef Py_ssize_t n = len(state), padded = round_up(n, GROUP * DLANES), block
+        self.planes = aligned_zeros(2, padded)
+        self.planes[:, :n] = state
+        cdef double* activity = as_doubles(self.planes, 2 * padded)
+        self.biases = Biases(<BiasRule>rule, n, rate, strength, activity, activity + padded)
+        for block in range(0 if rule == FIXED_BIAS else ceil_div(n, DLANES)):
+            set_activity(&self.biases, block * DLANES, d_load(activity + block * DLANES))
+
+    def learn(self, shares):
+        """One step on many rows, of which each unit won its share."""
+        cdef Py_ssize_t n = self.biases.n_units, block
+        padded = np.zeros(round_up(n, DLANES))
+        padded[:n] = shares
+        cdef const double* wins = as_doubles(padded, len(padded))
+        for block in range(0 if self.biases.rule == FIXED_BIAS else ceil_div(n, DLANES)):
+            learncon(&self.biases, block * DLANES, d_load(wins + block * DLANES))
+
+    def activity(self):
+        return self.planes[0, :self.biases.n_units].copy()
+
+    def bias(self):
+        return self.planes[1, :self.biases.n_units].copy()
+
+
+@cython.final
+cdef class LinkTable:
+    """Neighbourhoods from any finite distances between units: table[unit, winner]."""
+
+    cdef Links links
+    cdef Arena arena
+
+    def __cinit__(self, const double[:, :] table not None):
+        cdef Py_ssize_t n = table.shape[0], n_blocks = round_up(ceil_div(n, DLANES), DLANES)
+        if table.shape[1] != n:
+            raise ValueError("the table is not square")
+        self.links = Links(
+            n, n_blocks, take_doubles(&self.arena, n * round_up(n, DLANES)),
+            take_doubles(&self.arena, n * n_blocks),
+        )
+        if self.arena.failed:
+            raise MemoryError
+        with nogil:
+            fill_links(&self.links, table)
+
+    def __dealloc__(self):
+        release(&self.arena)
+
+    def spread(self, cnp.ndarray sums not None, double reach):
+        """Each unit's total over the neighbourhoods that it is in. See `aligned_zeros`."""
+        cdef Py_ssize_t n = self.links.n_units
+        cdef Py_ssize_t width = round_up(cnp.PyArray_SIZE(sums) // n, DLANES)
+        cdef const double* values = as_doubles(sums, n * width)
+        cdef int32_t[::1] blocks = np.empty(self.links.n_blocks, np.int32)
+        out = aligned_zeros(n, width)
+        cdef double* totals = as_doubles(out, n * width)
+        with nogil:
+            spread_linked(&self.links, values, width, reach, &blocks[0], totals)
+        return out
+
+
+@cython.final
 cdef class Stepper:
     """A codebook that learns one row at a time."""
 
     cdef Learner learner
     cdef Arena arena
     cdef object borrowed
+    cdef Conscience conscience
+    cdef LinkTable link_table
 
     def __cinit__(
         self, Measure measure not None, Geometry geometry not None, int neighborhood,
@@ -23,6 +93,7 @@ cdef class Stepper:
             measure.space, &geometry.grid, <Neighborhood>neighborhood, n,
             n_padded // (GROUP * DLANES), take_doubles(&self.arena, n_padded * d), NULL,
             take_doubles(&self.arena, n_padded), bool((measure.factor[:d] == 1).all()), False,
+            NULL, NULL,
         )
         if voting:
             learner.votes = take_doubles(&self.arena, n_padded * d)
@@ -43,6 +114,20 @@ cdef class Stepper:
 
     def __dealloc__(self):
         release(&self.arena)
+
+    def use_conscience(self, Conscience conscience):
+        """Later steps obey these biases and update them. None takes the biases away."""
+        if conscience is not None and conscience.biases.n_units != self.learner.n_units:
+            raise ValueError("each unit needs a bias")
+        self.conscience = conscience
+        self.learner.biases = NULL if conscience is None else &conscience.biases
+
+    def use_links(self, LinkTable table not None):
+        """Later steps take their neighbourhoods from this table, with the radius as the reach."""
+        if table.links.n_units != self.learner.n_units:
+            raise ValueError("the table needs a row for each unit")
+        self.link_table = table
+        self.learner.links = &table.links
 
     def run(
         self, cnp.ndarray table, const Py_ssize_t[::1] order, const double[::1] rates,
