@@ -1,0 +1,200 @@
+"""The network object."""
+
+import math
+from typing import Any, ClassVar, NoReturn
+
+import numpy as np
+
+from csom._map import Map
+from csom._types import Floats
+from csom.selforg._arguments import as_sized
+from csom.selforg._fields import Function, Params, Slots, Struct, function_name, resolve
+from csom.selforg._parts import Bias, Input, InputWeight, Layer, as_flag
+
+_SHUFFLED = "Q steps, one on each of P's Q columns"
+EPOCHS = {  # each training function's default number, and what one is
+    "trainwb1": (100, "1 step, on one random column of P"),
+    "trainr": (100, _SHUFFLED),
+    "trainru": (1000, _SHUFFLED),
+    "trainbu": (1000, "1 step, on all of P at once"),
+}
+
+
+class Network(Struct):
+    """One competitive layer, with MATLAB's fields. `newc`, `newsom` and their kin make one.
+
+    `tr` is the record of the training that gave this network, or None.
+    """
+
+    FIELDS = (
+        "name", "numInputs", "numLayers", "biasConnect", "inputs", "layers", "biases",
+        "inputWeights", "IW", "b", "initFcn", "adaptFcn", "adaptParam", "trainFcn", "trainParam",
+        "tr", "userdata",
+    )  # fmt: skip
+    FUNCTIONS: ClassVar = {
+        "initFcn": ("initlay",),
+        "adaptFcn": ("adaptwb", "trains"),
+        "trainFcn": tuple(EPOCHS),
+    }
+    name: str
+    initFcn: Function
+    adaptFcn: Function
+    adaptParam: Params
+    trainFcn: Function
+    trainParam: Params
+    tr: Params | None
+    userdata: Any
+
+    def __init__(
+        self, name: str, dimensions: Any, topology: Any, distance: Any, rule: str, trainFcn: Any
+    ) -> None:
+        self.name, self.tr, self.userdata = name, None, {}
+        self._input = Input(self, range=np.zeros((0, 2)))
+        self._layer = Layer(self, dimensions, topology, distance)
+        self._weight = InputWeight(self, rule, weightFcn="negdist", initFcn="midpoint")
+        self._bias: Bias | None = None
+        self._W: Floats = np.zeros((self._layer.size, 0))
+        self._b: Floats = np.zeros((0, 1))
+        self.initFcn, self.adaptFcn, self.trainFcn = "initlay", "adaptwb", trainFcn
+
+    @property
+    def numInputs(self) -> int:
+        return len(self.inputs)
+
+    @property
+    def numLayers(self) -> int:
+        return len(self.layers)
+
+    @property
+    def biasConnect(self) -> int:
+        return int(self._bias is not None)
+
+    @property
+    def inputs(self) -> Slots:
+        return Slots("net.inputs", [self._input])
+
+    @property
+    def layers(self) -> Slots:
+        return Slots("net.layers", [self._layer])
+
+    @property
+    def biases(self) -> Slots:
+        return Slots("net.biases", [self._bias])
+
+    @property
+    def inputWeights(self) -> Slots:
+        return Slots("net.inputWeights", [Slots("net.inputWeights[0]", [self._weight])])
+
+    @property
+    def IW(self) -> Slots:
+        return Slots("net.IW", [Slots("net.IW[0]", [self._W], self._put_weights)])
+
+    @property
+    def b(self) -> Slots:
+        return Slots("net.b", [self._b], self._put_biases)
+
+    def _put_weights(self, W: Any, name: str = "net.IW[0][0]") -> None:
+        self._W = as_sized(W, name, self._layer.size, self._n_inputs()).copy()
+
+    def _put_biases(self, b: Any, name: str = "net.b[0]") -> None:
+        if self._bias is None:
+            raise ValueError("this network has no biases: set net.biasConnect = 1 to add them")
+        self._b = as_sized(b, name, self._layer.size, 1).copy()
+
+    def _set_biasConnect(self, value: Any) -> None:
+        if not as_flag("net.biasConnect", value):
+            self._bias, self._b = None, np.zeros((0, 1))
+        elif self._bias is None:
+            self._bias = Bias(self, "learncon", initFcn="initcon")
+            self._start_biases()
+
+    def _set_trainFcn(self, value: Function) -> None:
+        epochs = EPOCHS[value if isinstance(value, str) else "trainr"][0]
+        defaults = {"epochs": epochs, "goal": 0, "show": 25, "time": math.inf}
+        vars(self).update(trainFcn=value, trainParam=Params("net.trainParam", defaults))
+
+    def _set_adaptFcn(self, value: Function) -> None:
+        vars(self).update(adaptFcn=value, adaptParam=Params("net.adaptParam", {"passes": 1}))
+
+    def _set_trainParam(self, value: Any) -> None:
+        vars(self)["trainParam"] = self.trainParam._updated(value)
+
+    def _set_adaptParam(self, value: Any) -> None:
+        vars(self)["adaptParam"] = self.adaptParam._updated(value)
+
+    def _start_biases(self) -> None:
+        if self._bias is not None:
+            self._put_biases(resolve(self._bias.initFcn)(self._layer.size), "initFcn's result")
+
+    def _restart(self) -> None:
+        """Run the initFcn of the weights and of the biases."""
+        self._W, self.tr = np.zeros((self._layer.size, self._input.size)), None
+        self._start_biases()
+        if self._input.size:
+            start = resolve(self._weight.initFcn)(self._layer.size, self._input.range)
+            self._put_weights(start, "initFcn's result")
+
+    def _n_inputs(self) -> int:
+        if not self._input.size:
+            raise ValueError("this network has no inputs yet: call configure or train first")
+        return self._input.size
+
+    def _check_values(self) -> None:
+        """The arrays are open to changes in place, so each use checks them again."""
+        self._n_inputs()
+        as_sized(self._W, "net.IW[0][0]", self._layer.size, self._input.size)
+        as_sized(self._b, "net.b[0]", self._layer.size * self.biasConnect, 1)
+
+    def _nearest_wins(self) -> bool:
+        """Whether the winner is the neuron with the least Euclidean distance minus bias."""
+        functions = (self._weight.weightFcn, self._layer.netInputFcn, self._layer.transferFcn)
+        return functions == ("negdist", "netsum", "compet")
+
+    def copy(self) -> "Network":
+        """An independent network. Assignment alone makes no copy in Python."""
+        twin = self._clone()
+        for name in ("_input", "_layer", "_weight", "_bias"):
+            if (part := getattr(self, name)) is not None:
+                setattr(twin, name, part._clone())
+                getattr(twin, name)._net = twin
+        return twin
+
+    __copy__ = copy
+
+    def to_map(self) -> Map:
+        """This network as a `csom.Map`, which takes samples in rows. Neuron i is unit i - 1.
+
+        Dimensions [5, 8] become the shape (8, 5). A layer that learns by learnk has no lattice,
+        and nor has one whose neurons lie on no grid.
+        """
+        self._check_values()
+        if not self._nearest_wins():
+            raise ValueError("only a network of negdist, netsum and compet answers as a Map does")
+        lattice = None
+        if self._weight.learnFcn != "learnk":
+            lattice = self._layer._layout.lattice(self._layer.topologyFcn == "randtop")
+        return Map(self._W, lattice, bias=None if self._bias is None else self._b[:, 0])
+
+    def __call__(self, P: Any) -> Any:
+        return resolve("sim")(self, P)
+
+    def __iter__(self) -> NoReturn:
+        raise TypeError("a network cannot be unpacked: train gives it alone, and tr is net.tr")
+
+    def _describe(self, name: str) -> str:
+        if name == "trainFcn" and isinstance(self.trainFcn, str):
+            return f"{self.trainFcn!r}: an epoch is {EPOCHS[self.trainFcn][1]}"
+        if name == "layers":
+            layer = self._layer
+            return f"{{{layer.dimensions} neurons, {function_name(layer.transferFcn)}}}"
+        if name in ("biases", "inputWeights"):
+            part = self._bias if name == "biases" else self._weight
+            return "{}" if part is None else f"{{{function_name(part.learnFcn)} {part.learnParam}}}"
+        return super()._describe(name)
+
+
+def as_network(net: Any, source: str = "net") -> Network:
+    if not isinstance(net, Network):
+        hint = ": adapt gives (net, Y, E)" if isinstance(net, tuple) else ""
+        raise TypeError(f"{source} must be a selforg network, not a {type(net).__name__}{hint}")
+    return net

@@ -1,0 +1,79 @@
+"""What a network answers."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from csom._config import thread_count
+from csom._kernels import engine
+from csom._search import find_winners
+from csom._table import Table
+from csom._types import Array, Floats, Indices
+from csom.selforg._arguments import as_matrix, as_sized, size_of
+from csom.selforg._cells import join_samples, split_like
+from csom.selforg._distances import space_of
+from csom.selforg._fields import Function, resolve
+from csom.selforg._matrices import one_hot
+from csom.selforg._network import Network, as_network
+
+
+def netsum(*Z: Any) -> Floats:
+    """The sum of weighted inputs and biases. A single column is added to every column."""
+    terms = [as_matrix(term, f"Z{i}", "column", math.inf) for i, term in enumerate(Z, start=1)]
+    if len({len(term) for term in terms}) != 1 or len({t.shape[1] for t in terms} - {1}) > 1:
+        raise ValueError(f"netsum cannot add terms of the sizes {list(map(size_of, terms))}")
+    return sum(terms[1:], terms[0]) if len(terms) > 1 else terms[0].copy()
+
+
+def compet(N: Any) -> Floats:
+    """A 1 at each column's largest value, or the first of them, and zeros elsewhere."""
+    inputs = as_matrix(N, "N", "column", math.inf)
+    return one_hot(inputs.argmax(axis=0), len(inputs))
+
+
+class Response:
+    """A network's signals for some samples. Each is worked out only if it is asked for.
+
+    `hints` are the winners of the same samples a step ago.
+    """
+
+    def __init__(self, net: Network, P: Array, hints: Indices | None = None) -> None:
+        self._net, self.P = net, P
+        self.winners: Indices | None = None  # known only where the search can stand for the layer
+        if net._nearest_wins():
+            space, n_threads = space_of(len(P)), thread_count()
+            bias = net._b[:, 0] if net.biasConnect else None
+            searcher = engine.Searcher(space.measure, net._W, bias, n_threads)
+            self.winners = find_winners(searcher, space, Table(P.T), n_threads, hints=hints)[0]
+
+    def _signal(self, name: str, function: Function, *arguments: Any) -> Floats:
+        shape = (self._net._layer.size, self.P.shape[1])
+        return as_sized(resolve(function)(*arguments), f"the result of {name}", *shape)
+
+    @cached_property
+    def Z(self) -> Floats:
+        P = self.P.astype(np.float64, copy=False)
+        return self._signal("weightFcn", self._net._weight.weightFcn, self._net._W, P)
+
+    @cached_property
+    def N(self) -> Floats:
+        terms = [self.Z, self._net._b] if self._net.biasConnect else [self.Z]
+        return self._signal("netInputFcn", self._net._layer.netInputFcn, *terms)
+
+    @cached_property
+    def A(self) -> Floats:
+        if self.winners is not None:
+            return one_hot(self.winners, self._net._layer.size)
+        return self._signal("transferFcn", self._net._layer.transferFcn, self.N)
+
+
+def sim(net: Network, P: Any) -> Any:
+    """The network's output: a column for each column of P, with a 1 in the winner's row.
+
+    The biases count, as they do in training. A Cell gives a Cell.
+    """
+    as_network(net)._check_values()
+    samples, lengths = join_samples(P, net._n_inputs())
+    return split_like(P, Response(net, samples).A, lengths)

@@ -1,0 +1,173 @@
+"""The steps of one call of train or adapt. A run changes the network that it is given."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from csom._checks import VALUE_LIMIT, frozen
+from csom._config import thread_count
+from csom._kernels import engine
+from csom._lattice import Lattice
+from csom._table import Table
+from csom._training.conscience import fixed_bias
+from csom._training.data import prepare_data
+from csom._training.online import Pacer
+from csom._training.start import first_codebook
+from csom._types import Array, Floats, Indices
+from csom.selforg._arguments import as_sized
+from csom.selforg._distances import space_of
+from csom.selforg._learning import (
+    bias_change,
+    conscience_of,
+    som_schedule,
+    sums_by_output,
+    sums_by_winner,
+    weight_change,
+)
+from csom.selforg._network import Network
+from csom.selforg._parts import Learning
+from csom.selforg._response import Response
+
+
+def by_columns(P: Array) -> Array:
+    """A read-only P whose samples each lie together in memory, as the kernels want them."""
+    if not P.size:
+        raise ValueError("P has no samples")
+    return frozen(np.asfortranarray(P).view())
+
+
+def runs_compiled(net: Network) -> bool:
+    """Whether the online kernel can take this network's steps on single columns."""
+    weight, bias = net._weight, net._bias
+    return (
+        net._nearest_wins()
+        and (not weight.learn or weight.learnFcn in ("learnk", "learnsom"))
+        and (bias is None or not bias.learn or bias.learnFcn == "learncon")
+    )
+
+
+class CompiledRun:
+    """Steps on single columns, many to each call of the kernel."""
+
+    def __init__(self, net: Network) -> None:
+        self._net, self.n_steps = net, 0
+        n_neurons, n_inputs = net._W.shape
+        self._stepper = engine.Stepper(
+            space_of(n_inputs).measure, Lattice(n_neurons, "rect")._geometry, 0, net._W
+        )
+        self._pacer = Pacer(net._W.size, n_inputs, thread_count())
+        self._rule = net._weight.learnFcn if net._weight.learn else None
+        if self._rule == "learnsom":
+            self._stepper.use_links(net._layer._layout.neighborhoods.links)
+        self._conscience = None
+        if net._bias is not None and net._bias.learn:
+            self._conscience = conscience_of(net._b, net._bias.learnParam)
+            self._stepper.use_conscience(self._conscience)
+        elif net._bias is not None:
+            self._stepper.use_conscience(fixed_bias(net._b[:, 0]))
+
+    def _schedule(self, n: int) -> tuple[Floats, Floats]:
+        LP = self._net._weight.learnParam
+        if self._rule == "learnsom":
+            widest = self._net._layer._layout.neighborhoods.widest
+            return som_schedule(LP, widest, np.arange(self.n_steps, self.n_steps + n, dtype=float))
+        return np.full(n, LP.lr if self._rule else 0, float), np.zeros(n)
+
+    def step_on_each(self, P: Array, order: Indices) -> Indices:
+        """Gives the winners."""
+        winners, start = np.empty(len(order), np.intp), 0
+        while start < len(order):
+            n, team = self._pacer.next_run()
+            chosen = order[start : start + n]
+            rates, reaches = self._schedule(len(chosen))
+            began = time.perf_counter()
+            winners[start : start + n] = self._stepper.run(P.T, chosen, rates, reaches, team)[0]
+            self._pacer.record(len(chosen), team, time.perf_counter() - began)
+            start, self.n_steps = start + n, self.n_steps + len(chosen)
+        return winners
+
+    def finish(self) -> None:
+        self._net._W = self._stepper.codebook()
+        if self._conscience is not None and self.n_steps:
+            self._net._b = self._conscience.bias()[:, None]
+
+
+class StepwiseRun:
+    """One step at a time, on any number of columns and with any functions.
+
+    Built-in functions still work in the kernels, and need no neurons x columns matrix.
+    """
+
+    def __init__(self, net: Network) -> None:
+        self._net, self.n_steps = net, 0
+        self._states: dict[str, Any] = {}
+        self._last: Response | None = None
+
+    def step(self, P: Array, keep_output: bool = False) -> Floats | None:
+        """Both changes follow from the same output, which is given on request."""
+        net, last = self._net, self._last
+        response = Response(net, P, last.winners if last is not None and last.P is P else None)
+        output = response.A if keep_output else None
+        W, b = net._W, net._b
+        if net._weight.learn:
+            W = W + self._weight_change(response)
+        if net._bias is not None and net._bias.learn:
+            b = b + self._bias_change(net._bias, response)
+        self.n_steps += 1
+        if not max(abs(W).max(), abs(b).max(initial=0)) <= VALUE_LIMIT:
+            raise ValueError(
+                f"the network diverged at step {self.n_steps}. A step on a matrix adds up the "
+                "moves towards all its columns: lower the rate, or pass con2seq(P)"
+            )
+        net._W, net._b, self._last = np.ascontiguousarray(W), b, response
+        return output
+
+    def unfold(self, P: Array) -> None:
+        """Spread a batch map along P's principal axes, if all its neurons lie at one point.
+
+        A small map gets there from the midpoint in one step, and learnsomb never leaves it.
+        """
+        net, weight = self._net, self._net._weight
+        if weight.learn and weight.learnFcn == "learnsomb" and (net._W[0] == net._W).all():
+            data = prepare_data(Table(P.T), None, thread_count(), "euclidean", 2, None, None)
+            lattice = Lattice(net._layer.dimensions[::-1], "rect")
+            net._W = first_codebook("pca", data, lattice, np.random.default_rng(0))
+
+    def step_on_each(self, P: Array, order: Indices) -> None:
+        for column in order.tolist():
+            self.step(P[:, column : column + 1])
+
+    def finish(self) -> None:
+        """Each step has already left its result in the network."""
+
+    def _weight_change(self, response: Response) -> Floats:
+        net, rule = self._net, self._net._weight.learnFcn
+        if not isinstance(rule, str):
+            return self._own_rule(net._weight, net._W, response.P, response)
+        if response.winners is None:
+            sums = sums_by_output(response.P, response.A)
+        else:
+            sums = sums_by_winner(response.P, response.winners, len(net._W))
+        near = None if rule == "learnk" else net._layer._layout.neighborhoods
+        return weight_change(rule, net._W, sums, near, net._weight.learnParam, self.n_steps)
+
+    def _bias_change(self, bias: Learning, response: Response) -> Floats:
+        b, n_samples = self._net._b, response.P.shape[1]
+        if not isinstance(bias.learnFcn, str):
+            return self._own_rule(bias, b, np.ones((1, n_samples)), response)
+        if response.winners is None:
+            return bias_change(b, response.A.mean(axis=1), bias.learnParam)
+        shares = np.bincount(response.winners, minlength=len(b)) / n_samples
+        return bias_change(b, shares, bias.learnParam)
+
+    def _own_rule(self, part: Learning, values: Floats, P: Array, response: Response) -> Floats:
+        assert callable(part.learnFcn)
+        result = part.learnFcn(
+            values.copy(), P.astype(np.float64), response.Z, response.N, response.A, None, None,
+            None, None, self._net._layer.distances, part.learnParam, self._states.get(part._path),
+        )  # fmt: skip
+        if not isinstance(result, tuple) or len(result) != 2:
+            raise TypeError(f"{part._path}.learnFcn must give the pair (dW, LS)")
+        self._states[part._path] = result[1]
+        return as_sized(result[0], f"the dW of {part._path}.learnFcn", *values.shape)
