@@ -1,0 +1,1 @@
+"""Training a layer of units that have no lattice."""
