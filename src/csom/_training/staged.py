@@ -65,7 +65,8 @@ def train_staged(
             batch = Batch(sample.draw(size), current, neighborhood)
         else:
             batch = full if factor == 1 else Batch(data, current, neighborhood)
-        progress.end_epoch(batch.epoch(codebook, value / factor), share)
+        shrunk = max(current.shape) / max(lattice.shape)
+        progress.end_epoch(batch.epoch(codebook, value * shrunk), share)
 
     codebook = data.space.normalise(resample(codebook, current, lattice))
     for n_passes in range(progress.plan(None, 1)[1]):

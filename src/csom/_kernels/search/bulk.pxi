@@ -216,7 +216,7 @@ cdef Py_ssize_t find_all(const Job* job, int n_threads, double* steps) noexcept 
     cdef Job part
     n_threads = team_size(n * row_cycles(search, job.results.k), n_threads)
     # Long segments give tight packets, and short ones stay in the cache and share out evenly.
-    cdef Py_ssize_t length = min(max(8192, 32 * search.n_units), 1 << 18)
+    cdef Py_ssize_t length = min(max(16384, 32 * search.n_units), 1 << 18)
     if job.index == NULL or job.index.flat:
         length = min(max(n // (8 * n_threads), TILE), 4096)
     length = round_up(ceil_div(n, round_up(ceil_div(n, length), n_threads)), TILE)
