@@ -150,7 +150,9 @@ def test_tiles_and_profiles_hold_the_vectors():
     height, width = image.shape
     spots = np.ix_([height // 4, 3 * height // 4], np.arange(1, 8, 2) * width // 8)
     assert image[spots].tolist() == [[0, 1, 7, 6], [2, 3, 5, 4]]
-    colors = plot.tiles(csom.Map([[255, 0, 51]]), (1, 1, 3)).get_array()
+    cell = plot.tiles(csom.Map([[1, 0, 0.2]]), (1, 1, 3))
+    np.testing.assert_allclose(cell.get_facecolor(), [[1, 0, 0.2, 1]])
+    colors = plot.tiles(csom.Map([[255, 0, 51] * 4]), (2, 2, 3)).get_array()
     np.testing.assert_allclose(colors[5, 5], [1, 0, 0.2, 1], atol=1e-6)
     lines = np.array(plot.profiles(source, same_scale=True).get_segments())
     assert np.corrcoef(lines[..., 1].ravel(), source.codebook.ravel())[0, 1] == pytest.approx(-1)

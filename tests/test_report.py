@@ -133,6 +133,18 @@ def test_rows_values_stay_out_by_default(table, tmp_path):
     assert not re.search("https?:", report.html) and "default-src 'none'" in report.html
 
 
+def test_a_unit_that_copies_a_row_is_withheld(browse, tmp_path, rng):
+    X = np.vstack([rng.normal(size=(100, 1)), [[7654.3]]])
+    source = csom.Map([[-1], [0], [1], [7600], [7654.3]], csom.Lattice(5))
+    report = write(source, X, tmp_path / "r.html")
+    assert list(unpack(content(report)["withheld"])) == [0, 0, 0, 1, 1]
+    plane = content(report)["features"][0]
+    assert (plane["first"] + unpack(plane["levels"]).max()) * 10 ** plane["exponent"] <= 1
+    seen = browse(report, 0.9)
+    assert "withheld" in seen["tip"] and seen["values"] == [] and seen["odd"][0][0] == "Row 100"
+    assert not unpack(content(write(source, X, report, values=True))["withheld"]).any()
+
+
 def test_a_million_rows_are_counted_and_a_sample_is_listed(browse, tmp_path, rng):
     X = rng.random((1_000_000, 4), np.float32)
     source = csom.Map(rng.random((40_000, 4)), csom.Lattice((200, 200)), clusters=np.arange(40_000))

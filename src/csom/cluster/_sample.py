@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.decomposition import PCA
 
 from csom._map import Map
+from csom._metric_map import with_vectors
 from csom._table import Table
 from csom._types import Array, Floats, Indices
 
@@ -87,7 +88,7 @@ class Sample:
                 self.codebook = pca.transform((self.codebook * space.factor)[:, space.factor > 0])
                 self.rows, self.finder = self.points, Map(self.points)
                 return
-        self.finder = Map(self.rows, metric=space.metric, p=space.p, feature_weight=space.factor)
+        self.finder = with_vectors(source, self.rows)
 
     def _link(self, neighbors: Indices, runners_up: Indices) -> None:
         """A row links its winner to its neighbours' winners, and to its own second winner."""

@@ -96,7 +96,7 @@ def profiles(
     vectors = source.codebook[blocks.middles]
     heights = ((high + low) / 2 - vectors) / np.where(high > low, high - low, 1)
     heights = np.repeat(heights, 2, axis=1) if source.n_features == 1 else heights
-    across = np.broadcast_to(np.linspace(-0.42, 0.42, heights.shape[1]), heights.shape)
+    across = np.broadcast_to(np.linspace(-0.37, 0.37, heights.shape[1]), heights.shape)
     size = 1 if blocks.side == 1 else blocks.size
     if blocks.side == 1:
         panel.backdrop()
@@ -114,11 +114,11 @@ def profiles(
 
 def tiles(
     map: Any, shape: tuple[int, ...] | None = None, *, ax: Axes | None = None, **style: Any
-) -> AxesImage:
+) -> AxesImage | PolyCollection:
     """Each unit's vector as an image of `(height, width)`, or `(height, width, 3)` in colour.
 
     By default the images are square and grey. Colours run to 1, or else to 255. `style` goes to
-    `imshow`.
+    `imshow`. With `(1, 1, 3)`, each unit is one colour, which fills its cell.
     """
     source = as_map(map)
     shape = (math.isqrt(source.n_features),) * 2 if shape is None else tuple(shape)
@@ -127,19 +127,22 @@ def tiles(
             f"shape must be (height, width) or (height, width, 3), and hold the map's "
             f"{source.n_features} features, unlike {shape}"
         )
-    panel, longest = Panel(source, ax), max(shape[:2])
-    blocks = _Blocks(panel, min(12, 1.5 * longest) if longest > 1 else 1e-9)
-    panel.ax.set_title(blocks.titled("Units", "one in {0} each way"))
-    images = source.codebook[blocks.middles].reshape(-1, *shape)
+    panel, longest, vectors = Panel(source, ax, "Units"), max(shape[:2]), source.codebook
     if len(shape) == 3:
-        images = np.clip(images / (255 if source.codebook.max() > 1.5 else 1), 0, 1)
+        vectors = np.clip(vectors / (255 if vectors.max() > 1.5 else 1), 0, 1)
+        if longest == 1:
+            return panel.cells(facecolor=vectors, **style)
+    blocks = _Blocks(panel, min(12, 1.5 * longest))
+    panel.ax.set_title(blocks.titled("Units", "one in {0} each way"))
+    images = vectors[blocks.middles].reshape(-1, *shape)
+    if len(shape) == 3:
         images = np.pad(images, [(0, 0)] * 3 + [(0, 1)], constant_values=1)
     zoom = math.ceil(
         min(32, 2000 * blocks.size / max(panel.sheet.high - panel.sheet.low)) / longest
     )
     images = images.repeat(zoom, axis=1).repeat(zoom, axis=2)
     height, width = images.shape[1:3]
-    density = max(height, width) / (blocks.size * (0.96 if longest > 1 else 1))  # pixels in a step
+    density = max(height, width) / (blocks.size * 0.96)  # pixels in a step
     corners = np.rint((blocks.centres - panel.sheet.low) * density - [width / 2, height / 2])
     corners = np.maximum(corners, 0).astype(int)
     n_cols, n_rows = corners.max(axis=0) + np.array([width, height])

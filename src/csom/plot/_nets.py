@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 
 from csom._map import Map, as_map
+from csom._metric_map import with_vectors
 from csom._types import Array, Floats
 from csom.plot._panel import MANY_SHAPES, axes_or_new, category_colors, find_feature, literal
 from csom.plot._rows import sample_rows
@@ -116,12 +117,7 @@ def segments(source: Map, places: Floats) -> Any:
 
 def sammon_places(source: Map) -> Floats:
     chosen = sample_rows(source.n_units, _LANDMARKS)
-    landmarks = Map(
-        source.codebook[chosen],
-        metric=source.metric,
-        p=source.p,
-        feature_weight=source._space.factor,
-    )
+    landmarks = with_vectors(source, source.codebook[chosen])
     wanted = landmarks.distances(landmarks.codebook)
     # Classical scaling gives the start.
     squares = wanted**2 - (wanted**2).mean(axis=0)

@@ -32,7 +32,9 @@ class Panel:
         self.sheet = sheet = Sheet(source)
         width, height = extent = sheet.high - sheet.low
         inches = min(7.5 / width, 5 / height)
-        self.ax = ax = axes_or_new(ax, (width * inches + 1.3, max(2, height * inches + 0.5)))
+        self.ax = ax = axes_or_new(
+            ax, (width * inches + 1.3, height * inches + (1.3 if width > 3 * height else 0.5))
+        )
         low, high = sheet.low - 0.005 * extent.max(), sheet.high + 0.005 * extent.max()
         ax.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]), aspect="equal")
         ax.set_axis_off()

@@ -134,7 +134,7 @@ def hits(
     usual: dict[str, Any] = {"cmap": _BLUES, "clim": (0, most)}
     drawn = panel.cells(array=np.ma.masked_equal(counts, 0), **usual | style)
     if panel.points > 9:
-        drawn.set_edgecolor("#dddddd")
+        drawn.set_edgecolor("#cccccc")
     size = min(12, panel.points * min(0.5, 1.25 / len(str(most))))
     if size >= 5:
         dark = is_dark(np.asarray(drawn.to_rgba(counts)))

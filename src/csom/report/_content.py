@@ -6,15 +6,15 @@ import numpy as np
 
 from csom._labels import encode_labels, look_up, majority_codes
 from csom._sheet import CATEGORY_COLORS, EMPTY_COLOR, Sheet
-from csom._types import Floats, Indices
+from csom._types import Array, Floats, Indices
 from csom._wording import clipped, count, number, share
 from csom.report._encoding import packed
-from csom.report._findings import Findings
+from csom.report._findings import FEW_ROWS, Findings
 from csom.report._quality import judge
 
 _MAX_PROFILES = 60
 _PROFILE_FEATURES = 20
-_LEAST_PROFILE_ROWS = 5  # the means of fewer rows come close to showing the rows
+_BANDS = 4
 _MAX_LABELS = 500
 
 
@@ -25,10 +25,12 @@ def describe(findings: Findings, values: bool) -> dict[str, Any]:
     size = count(source.n_units, "unit")
     if lattice is not None and len(lattice.shape) > 1:
         size = " \N{MULTIPLICATION SIGN} ".join(map(str, lattice.shape)) + " units"
+    withheld = np.zeros(source.n_units, bool) if values else findings.revealing_units()
     return {
         "headline": f"{count(table.n_rows, 'row')} with {count(table.n_features, 'feature')}, "
         f"in {count(len(filled), 'cluster')} on a map of {size}.",
-        "notes": _notes(findings, len(filled)),
+        "notes": _notes(findings, len(filled), withheld.sum()),
+        "withheld": packed(withheld, "uint8"),
         "colors": CATEGORY_COLORS,
         "emptyColor": EMPTY_COLOR,
         "centres": packed(sheet.centres - sheet.low, "float32"),
@@ -39,7 +41,10 @@ def describe(findings: Findings, values: bool) -> dict[str, Any]:
         "clusters": _regions(sheet, findings.clusters),
         "labels": _labels(findings, sheet),
         "features": [
-            {"name": clipped(findings.names[j]), **_quantized(source.codebook[:, j])}
+            {
+                "name": clipped(findings.names[j]),
+                **_quantized(_blurred(source.codebook[:, j], withheld)),
+            }
             for j in findings.features
         ],
         "profiles": [_profile(findings, int(cluster), values) for cluster in sorted(largest)],
@@ -47,7 +52,7 @@ def describe(findings: Findings, values: bool) -> dict[str, Any]:
     }
 
 
-def _notes(findings: Findings, n_clusters: int) -> list[str]:
+def _notes(findings: Findings, n_clusters: int, n_withheld: int) -> list[str]:
     n_empty, n_shown = findings.table.n_rows - findings.hits.sum(), len(findings.features)
     n_loose = findings.summary.n_unassigned - n_empty
     notes = {
@@ -60,9 +65,20 @@ def _notes(findings: Findings, n_clusters: int) -> list[str]:
         f"The map shows the {count(n_shown, 'feature')} that vary most.": (
             n_shown < findings.table.n_features
         ),
+        f"The values of {count(n_withheld, 'unit')} are withheld: they would show single rows.": (
+            n_withheld
+        ),
         f"Only the {_MAX_PROFILES} largest clusters have a profile.": n_clusters > _MAX_PROFILES,
     }
     return [note for note, applies in notes.items() if applies]
+
+
+def _blurred(values: Floats, withheld: Array) -> Floats:
+    """Withheld units keep only which quarter of the others' range they lie in, for their colour."""
+    shown = values if withheld.all() else values[~withheld]
+    low, width = shown.min(), np.ptp(shown) / _BANDS
+    bands = np.clip((values - low) // (width or 1), 0, _BANDS - 1)
+    return np.where(withheld, low + (bands + 0.5) * width, values)
 
 
 def _quantized(values: Floats) -> dict[str, Any]:
@@ -116,7 +132,7 @@ def _profile(findings: Findings, cluster: int, values: bool) -> dict[str, Any]:
         "labels": "",
         "features": [],
     }
-    if size < _LEAST_PROFILE_ROWS and not values:
+    if size < FEW_ROWS and not values:
         return profile
     traits = [f"{trait.kind} {clipped(trait.feature)}" for trait in summary.traits(cluster)]
     nothing = "All the rows." if size == total else "No single feature sets it apart."
@@ -130,7 +146,7 @@ def _profile(findings: Findings, cluster: int, values: bool) -> dict[str, Any]:
         profile["labels"] = ", ".join(parts)
     effects, means = summary.effects[cluster], summary.means[cluster]
     others = summary.other_means[cluster]
-    compared = total - size >= (1 if values else _LEAST_PROFILE_ROWS)
+    compared = total - size >= (1 if values else FEW_ROWS)
     profile["features"] = [
         {
             "name": clipped(findings.names[j], 60),

@@ -6,15 +6,17 @@ import numpy as np
 
 from csom._labels import encode_labels
 from csom._map import Map
+from csom._metric_map import with_vectors
 from csom._parts import as_labels
-from csom._types import Floats, Indices
+from csom._types import Array, Floats, Indices
 from csom._wording import feature_names
 from csom.cluster import segment
 from csom.cluster._summary import summarize_winners
 
 _MAX_FEATURES = 1000
 _MAX_CODEBOOK_VALUES = 1_200_000
-_COMPANY = 5  # a unit with fewer rows may have moved out to them, which would hide how odd they are
+FEW_ROWS = 5  # the mean of fewer rows comes close to showing them
+_REVEALING_SHARE = 0.25
 
 
 class Findings:
@@ -38,15 +40,21 @@ class Findings:
         self.names = feature_names(table.names, table.n_features)
         self.features = self._telling_features()
 
-        least = min(_COMPANY, max(2, np.median(self.hits[self.hits > 0])), self.hits.max())
-        self.crowded = Map(
-            source.codebook[self.hits >= least],
-            metric=source.metric,
-            p=source.p,
-            feature_weight=source._space.factor,
-            threshold=1,
-        )
+        # A unit with few rows may have moved out to them, which would hide how odd they are.
+        least = min(FEW_ROWS, max(2, np.median(self.hits[self.hits > 0])), self.hits.max())
+        self.crowded = with_vectors(source, source.codebook[self.hits >= least], threshold=1)
         self.oddness: Floats = self.crowded.novelty(table)
+
+    def revealing_units(self) -> Array:
+        """The units that lie so close to a row with little company that they give it away."""
+        source = self.map
+        lone = np.flatnonzero((self.hits[self.winners] < FEW_ROWS) & (self.winners >= 0))
+        if len(lone) == 0:
+            return np.zeros(source.n_units, bool)
+        rows = np.where(source._space.factor > 0, source.impute(self.table.take(lone)), 0)
+        nearest, gaps = with_vectors(source, rows).winners(source.codebook, return_distance=True)
+        usual = np.maximum(self.oddness[lone], np.nanmean(self.oddness))
+        return (gaps <= _REVEALING_SHARE * usual[nearest]) & (self.hits < FEW_ROWS)
 
     def _telling_features(self) -> Indices:
         """The features to show: all that fit, and first those that vary most across the map."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from csom import metrics
-from csom._map import Map
+from csom._metric_map import with_vectors
 from csom._types import Array
 from csom._wording import count, number, share
 from csom.report._findings import Findings
@@ -47,7 +47,7 @@ def judge(findings: Findings) -> list[dict[str, str]]:
 def _fit(findings: Findings, rows: Array, sampled: str) -> dict[str, str]:
     source = findings.map
     centre = np.average(source.codebook, axis=0, weights=findings.hits)[None]
-    single = Map(centre, metric=source.metric, p=source.p, feature_weight=source._space.factor)
+    single = with_vectors(source, centre)
     near, far = (each.winners(rows, return_distance=True)[1] for each in (source, single))
     text = f"A row lies {number(near.mean())} from its unit on average: the quantization error."
     if source.metric == "hamming" or not far.any():  # there is no centre to compare with

@@ -249,7 +249,7 @@ function unitHeading(unit) {
   ];
 }
 
-const unitValues = (unit, shown) => table(
+const unitValues = (unit, shown) => data.withheld[unit] ? quiet("Its values are withheld: they would show a row's.") : table(
   "figures", [], shown.length, (i) => [shown[i].name, planeText(shown[i], unit)], TIP_FEATURES);
 
 const rowName = (i) => rows.names?.[i] || `Row ${rows.numbers[i]}`;
@@ -286,7 +286,7 @@ function hover(event) {
   if (unit !== state.hovered && unit >= 0) {
     const { feature } = state.view;
     const shown = [...new Set([...feature ? [feature] : [], ...features.slice(0, TIP_FEATURES)])].slice(0, TIP_FEATURES);
-    const rest = features.length - shown.length;
+    const rest = data.withheld[unit] ? 0 : features.length - shown.length;
     tip.replaceChildren(...unitHeading(unit), unitValues(unit, shown), quiet(rest ? `Click for ${whole(rest)} more.` : ""));
   }
   if (unit !== state.hovered) {
