@@ -55,10 +55,14 @@ def ten_epochs(name, side, args):
 
 
 def default_fit(name, side, args):
+    """Quality is the mean over three seeds, on each side."""
     X = workloads.rows(name)
-    theirs, peer_qe, peer_te = peer_fit("fastersom", name, side)
-    ours, som = best_time(lambda: fit(X, side))
-    qe, te = quality(som.codebook_, side, X)
+    theirs, *first = peer_fit("fastersom", name, side)
+    ours = best_time(lambda: fit(X, side))[0]
+    others = [quality(peers.fit_fastersom(X, side, seed=seed), side, X) for seed in (1, 2)]
+    peer_qe, peer_te = np.mean([first, *others], axis=0)
+    maps = [fit(X, side, random_state=seed).codebook_ for seed in (0, 1, 2)]
+    qe, te = np.mean([quality(codebook, side, X) for codebook in maps], axis=0)
     cells = [seconds(ours), seconds(theirs), f"{qe / peer_qe - 1:+.1%}", f"{te - peer_te:+.3f}"]
     return theirs / ours, [*cells, "-" if args.quick else numbasom_to_match(X, side, qe)]
 

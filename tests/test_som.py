@@ -102,9 +102,11 @@ def test_the_default_map_is_sized_and_unfolded(rng, n_rows):
 @pytest.mark.parametrize("init", STARTS)
 def test_every_start_unfolds(rng, init, algorithm, neighborhood):
     X = rng.random((2000, 2))
-    som = SOM((8, 8), init=init, algorithm=algorithm, neighborhood=neighborhood, random_state=0)
-    assert topographic_error(som.fit(X), X) < 0.06
-    assert quantization_error(som, X) < 0.058
+    som = SOM((8, 8), init=init, algorithm=algorithm, neighborhood=neighborhood)
+    fits = [clone(som).set_params(random_state=seed).fit(X) for seed in range(5)]
+    typical = np.max if init == "pca" else np.median  # an unordered start may leave a twist
+    assert typical([topographic_error(fit, X) for fit in fits]) < 0.06
+    assert typical([quantization_error(fit, X) for fit in fits]) < 0.058
 
 
 def test_the_principal_start_lies_on_the_plane_with_its_long_side_first(rng):

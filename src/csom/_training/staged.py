@@ -11,6 +11,7 @@ from csom._training.data import Data
 from csom._training.progress import Progress
 from csom._training.rare import settle_rare_groups
 from csom._training.schedule import Schedule
+from csom._training.start import first_codebook
 from csom._types import Floats, Indices
 
 _SHRINK = 1.25  # of the radius, from one epoch to the next, on average
@@ -48,6 +49,10 @@ def train_staged(
 ) -> tuple[Floats, Indices | None]:
     """Gives the trained codebook, and the winners of the last pass."""
     n_rows = data.table.n_rows
+    if (codebook[0] == codebook[-1]).all() and (codebook == codebook[0]).all():
+        # Equal units would part one winner at a time, which takes more epochs than there are
+        # here. They part along the principal axes, so go there at once.
+        codebook = first_codebook("pca", data, lattice, rng)
     radii = _plan_radii(radius)
     sigmas = radii[:-1] / (1 if neighborhood == "gaussian" else 2)
     sizes = _plan_sizes(data, lattice, sigmas)
