@@ -23,6 +23,14 @@ ALGORITHMS = ["batch", "online"]
 STARTS = ["pca", "sample", "random", "midpoint"]
 
 
+def folded_share(som):
+    """The share of a 2-D sheet's cells that face the other way from the rest."""
+    grid = som.codebook_.reshape(*som.map_.lattice.shape, 2)
+    down, across = np.diff(grid, axis=0)[:, 1:], np.diff(grid, axis=1)[1:]
+    turns = np.sign(down[..., 0] * across[..., 1] - down[..., 1] * across[..., 0])
+    return (1 - abs(turns.mean())) / 2
+
+
 @parametrize_with_checks(
     [SOM(random_state=0), SOM((3, 3), algorithm="online", epochs=3, random_state=0)],
     expected_failed_checks=lambda _: {
@@ -87,10 +95,7 @@ def test_the_default_map_is_sized_and_unfolded(rng, n_rows):
     assert rows * cols == pytest.approx(5 * np.sqrt(n_rows), rel=0.15)
     if n_rows >= 3000:
         assert cols / rows == pytest.approx(3, rel=0.15)
-        grid = som.codebook_.reshape(rows, cols, 2)
-        down, across = np.diff(grid, axis=0)[:, 1:], np.diff(grid, axis=1)[1:]
-        turns = np.sign(down[..., 0] * across[..., 1] - down[..., 1] * across[..., 0])
-        assert abs(turns.mean()) > 0.99  # every cell faces the same way
+        assert folded_share(som) < 0.005
         assert topographic_error(som, X) < 0.02
     best = KMeans(min(rows * cols, n_rows), n_init=1, max_iter=10, random_state=0, init="random")
     if n_rows <= 3000:
@@ -105,7 +110,7 @@ def test_every_start_unfolds(rng, init, algorithm, neighborhood):
     som = SOM((8, 8), init=init, algorithm=algorithm, neighborhood=neighborhood)
     fits = [clone(som).set_params(random_state=seed).fit(X) for seed in range(5)]
     typical = np.max if init == "pca" else np.median  # an unordered start may leave a twist
-    assert typical([topographic_error(fit, X) for fit in fits]) < 0.06
+    assert typical([folded_share(fit) for fit in fits]) < 0.03
     assert typical([quantization_error(fit, X) for fit in fits]) < 0.058
 
 
