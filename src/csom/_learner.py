@@ -2,10 +2,14 @@
 
 from typing import Any
 
+import numpy as np
+
 from csom._checks import check_choice, check_number
 from csom._kernels import engine
 from csom._lattice import Lattice
 from csom._map import Map, as_map
+from csom._reader import Reader
+from csom._training.conscience import fixed_bias
 from csom._training.schedule import NEIGHBORHOODS, final_radius
 from csom._types import Floats
 
@@ -19,7 +23,7 @@ class OnlineLearner(engine.Stream):
     Parameters
     ----------
     map : Map or fitted estimator
-        Where learning starts. It is left as it is.
+        Where learning starts. It is left as it is. Its bias, if any, is obeyed and stays fixed.
     learning_rate : float
         The share of the way to each sample that its winner moves, from 0 to 1. It does not
         decay, so a unit remembers about its last `1 / learning_rate` wins.
@@ -45,11 +49,6 @@ class OnlineLearner(engine.Stream):
         neighborhood: str = "gaussian",
     ) -> None:
         start = as_map(map)
-        if start.bias is not None:
-            raise ValueError(
-                "an OnlineLearner moves the nearest unit, but this map's bias picks other "
-                "winners: pass map.replace(bias=None)"
-            )
         check_choice("neighborhood", neighborhood, NEIGHBORHOODS)
         self._open(start, neighborhood, start._space.normalise(start.codebook), None, 0)
         if radius is None:
@@ -82,7 +81,7 @@ class OnlineLearner(engine.Stream):
         """The map as it is now. Later steps do not change it.
 
         Only the codebook is new. Labels, outputs and clusters stay with their units, and the
-        threshold and the scale keep their values: after a large drift, renew the first with
+        threshold and the scale keep their values. After a large drift, renew the labels with
         `with_labels` and the threshold with `with_threshold`.
         """
         return self._start.replace(codebook=self._copy_state()[0])
@@ -93,7 +92,11 @@ class OnlineLearner(engine.Stream):
         lattice = Lattice(start.n_units, "rect") if start.lattice is None else start.lattice
         shape = NEIGHBORHOODS.index(neighborhood)
         stepper = engine.Stepper(start._space.measure, lattice._geometry, shape, codebook, votes)
-        self._bind(stepper, start.feature_names, start._reader.sample, n_steps)
+        if start.bias is not None:
+            stepper.use_conscience(fixed_bias(start.bias))
+        # Every feature is learnt, so even one of weight zero must be in range.
+        reader = Reader(start.feature_names, np.ones(start.n_features))
+        self._bind(stepper, start.feature_names, reader.sample, n_steps)
         self._start, self._neighborhood = start, neighborhood
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,5 +1,13 @@
 # The compiled base of OnlineLearner: one step of the online rule for each call.
 
+cdef inline bint all_in_range(Row row, Py_ssize_t width) noexcept nogil:
+    cdef dvec largest = d_splat(0)
+    cdef Py_ssize_t v
+    for v in range(ceil_div(width, DLANES)):
+        largest = d_max(d_abs(load_chunk(row, v * DLANES, width)), largest)
+    return d_le_bits(largest, d_splat(VALUE_LIMIT)) == (1 << DLANES) - 1
+
+
 cdef class Stream:
     """Steps and copies hold the GIL, or else this object's lock, so neither sees half a step."""
 
@@ -7,6 +15,7 @@ cdef class Stream:
     cdef Intake intake
     cdef Arena arena
     cdef Sample sample
+    cdef bint idle_features  # of weight zero: the kernel learns them, but does not check them
     cdef public double _rate
     cdef public double _reach
     cdef readonly long long n_steps
@@ -18,6 +27,9 @@ cdef class Stream:
         open_sample(&self.sample, &stepper.learner, &self.arena)
         if self.arena.failed:
             raise MemoryError
+        self.idle_features = any([
+            stepper.learner.space.factor[j] == 0 for j in range(self.intake.width)
+        ])
         self.n_steps = n_steps
         self.stepper = stepper
 
@@ -33,7 +45,7 @@ cdef class Stream:
         """Learn one sample, and give the unit that won it. A sample with no values gets -1."""
         cdef double stack[STACK_DOUBLES]
         cdef Learner* learner = self.learner()
-        cdef Py_ssize_t first = 0, unit
+        cdef Py_ssize_t first = 0, unit = OUT_OF_RANGE
         cdef double distance
         cdef Row row
         cdef Lesson lesson
@@ -45,9 +57,10 @@ cdef class Stream:
         try:
             self.intake.read(x, scratch, &row)
             lesson.rows = Rows(row.data, row.is_double, 1, learner.space.width, 0)
-            with cython.critical_section(self):
-                follow_lesson(learner, &lesson, &self.sample, NULL, 0, 1)
-                self.n_steps += unit >= 0
+            if not self.idle_features or all_in_range(row, learner.space.width):
+                with cython.critical_section(self):
+                    follow_lesson(learner, &lesson, &self.sample, NULL, 0, 1)
+                    self.n_steps += unit >= 0
         finally:
             self.intake.take_back(scratch)
         if unit == OUT_OF_RANGE:
