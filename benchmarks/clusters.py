@@ -19,7 +19,7 @@ from timing import print_header, print_row
 
 import csom
 
-SEEDS = range(100, 105)  # the method's constants were chosen on seeds 0 to 7
+SEEDS = range(200, 205)  # none of these took part in choosing the method's constants
 
 
 def fcps():

@@ -149,7 +149,7 @@ def _profile(findings: Findings, cluster: int, values: bool) -> dict[str, Any]:
     compared = total - size >= (1 if values else FEW_ROWS)
     profile["features"] = [
         {
-            "name": clipped(findings.names[j], 60),
+            "name": clipped(findings.names[j]),
             "effect": round(float(np.nan_to_num(effects[j])), 2) if compared else 0,
             "mean": number(means[j], others[j]),
             "elsewhere": number(others[j], means[j]) if compared and np.isfinite(others[j]) else "",
