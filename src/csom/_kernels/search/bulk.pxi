@@ -112,8 +112,8 @@ cdef double prune_tile(
     return steps
 
 
-cdef void prune_rows(Worker* worker, const Job* job) noexcept nogil:
-    """A few tiles, from all over the segment, show whether the rest should be pruned too."""
+cdef bint prune_rows(Worker* worker, const Job* job) noexcept nogil:
+    """A few tiles show whether the rest should be pruned too. False if they were scanned."""
     cdef Py_ssize_t n = job.rows.n, n_tiles = ceil_div(n, TILE), tile, n_probes = 0
     cdef Py_ssize_t gap = ceil_div(n_tiles, N_PROBES)
     cdef const int32_t* order = worker.counting
@@ -129,14 +129,30 @@ cdef void prune_rows(Worker* worker, const Job* job) noexcept nogil:
         n_probes += 1
         tile += gap
     if steps > WORTH_PRUNING * n_probes * scan_cost(job.search):
-        job.index.tile_backoff = BACKOFF * n
-        job.index.lost = True
         scan_rows(worker, job, worker.counting, n)
-        return
+        return False
     for tile in range(n_tiles):
         if tile % gap != gap // 2:
             prune_tile(worker, job, order + tile * TILE, n - tile * TILE)
     scan_rows(worker, job, worker.keys, worker.n_set_aside)
+    return True
+
+
+cdef void prune_segment(Worker* worker, const Job* job) noexcept nogil:
+    """Routing is wasted if pruning loses, so an index that has yet to win gets a short trial."""
+    cdef Index* index = job.index
+    cdef Py_ssize_t n = job.rows.n, n_trial = round_up(max(1024, 6 * job.search.n_units), TILE)
+    if index.won or index.flat or job.hinted or n < 2 * n_trial:
+        n_trial = n
+    cdef Job trial = slice_job(job, 0, n_trial), rest = slice_job(job, n_trial, n)
+    cdef bint won = prune_rows(worker, &trial)
+    if not won:
+        scan_rows(worker, &rest, worker.counting, rest.rows.n)
+    elif rest.rows.n:
+        won = prune_rows(worker, &rest)
+    index.won = won
+    if not won:
+        index.lost, index.tile_backoff = True, BACKOFF * n
 
 
 cdef void find_singly(const Job* job, void* scratch, double* keys) noexcept nogil:
@@ -169,7 +185,7 @@ cdef Py_ssize_t find_segment(Worker* worker, const Job* job) noexcept nogil:
         job.index.tile_backoff -= job.rows.n
         scan_rows(worker, job, worker.counting, job.rows.n)
     else:
-        prune_rows(worker, job)
+        prune_segment(worker, job)
     return worker.contest.n_refused
 
 

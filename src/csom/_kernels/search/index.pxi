@@ -18,9 +18,10 @@ cdef struct Index:
     Tree tree
     bint flat  # there is no tree: a tile screens every unit
     bint screens_singles
-    # Rows still to be scanned because pruning lost. Threads update these without a lock:
-    # a lost update changes the route to a winner, never the winner.
-    bint lost
+    # How pruning has gone, and the rows still to be scanned because it lost. Threads update
+    # these without a lock: a missed update changes the route to a winner, never the winner.
+    bint won  # the last time
+    bint lost  # at any time
     Py_ssize_t tile_backoff
     Py_ssize_t single_backoff
     Py_ssize_t single_losses  # grows while single rows keep losing
