@@ -14,14 +14,29 @@ Parts = dict[str, Any]
 
 
 def save_parts(parts: Parts, path: str | os.PathLike[str], lossy: bool) -> None:
-    if os.path.splitext(path)[1].lower() != ".csom":
-        raise ValueError(f"a map's file name must end in .csom, unlike {os.fspath(path)!r}")
-    write_atomically(path, encode_parts(parts))
+    if _suffix(path) == ".csom":
+        write_atomically(path, encode_parts(parts))
+    elif _suffix(path) in (".cod", ".wts"):
+        from csom import _text_maps
+
+        _text_maps.save(parts, path, lossy)
+    else:
+        raise ValueError(
+            f"a map's file name must end in .csom, .cod or .wts, unlike {os.fspath(path)!r}"
+        )
 
 
 def load_parts(path: str | os.PathLike[str]) -> Parts:
     with open(path, "rb") as file:
-        return decode_parts(file)
+        if _suffix(path) == ".csom" or file.peek().startswith(native.MAGIC):
+            return decode_parts(file)
+    from csom import _text_maps
+
+    return _text_maps.load(path)
+
+
+def _suffix(path: str | os.PathLike[str]) -> str:
+    return os.path.splitext(path)[1].lower()
 
 
 def encode_parts(parts: Parts) -> bytes:

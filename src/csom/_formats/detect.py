@@ -1,0 +1,85 @@
+"""Which format a data file has, and its rows where that format needs only NumPy."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from csom._checks import check_choice
+from csom._formats import esom, npy, sompak, tsplib
+from csom._formats.dataset import Dataset
+from csom._formats.text import Path, is_value, numbered_lines, reading, suffix_of
+
+TABLES = ("csv", "excel", "parquet")
+FORMATS = (*TABLES, "npy", "sompak", "lrn", "cls", "tsplib")
+_BY_SUFFIX = {
+    **dict.fromkeys([".csv", ".tsv", ".tab"], "csv"),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "excel"),
+    **dict.fromkeys([".parquet", ".pq"], "parquet"),
+    ".npy": "npy",
+    ".cod": "sompak",
+    ".lrn": "lrn",
+    ".cls": "cls",
+    ".tsp": "tsplib",
+}
+_NOT_DATA = {".csom": "a map", ".wts": "a map", ".bm": "a list of winners", ".umx": "a U-matrix"}
+
+
+def data_format(path: Path, given: str | None, encoding: str | None) -> str:
+    """The format by suffix. Many programs write .dat, .data and .txt, so there line 1 decides."""
+    if given is not None:
+        return check_choice("`format`", given, FORMATS)
+    suffix = suffix_of(path)
+    if suffix in _NOT_DATA:
+        raise ValueError(f"it is {_NOT_DATA[suffix]}, not a data file")
+    if suffix in _BY_SUFFIX:
+        return _BY_SUFFIX[suffix]
+    for _, text in numbered_lines(path, encoding):
+        first = text.split()[0]
+        if first == "#n" or sompak.is_header(text):
+            return "sompak"
+        if text[0] != "#":
+            bare = suffix in (".dat", ".data") and is_value(first) and "," not in text
+            return "sompak" if bare else "csv"
+    raise ValueError("it has no rows")
+
+
+def suffix_names_data(path: Path) -> bool:
+    return suffix_of(path) in {*_BY_SUFFIX, ".dat", ".data"} - {".cod"}
+
+
+def classes_beside(path: Path) -> str:
+    """Where the classes of a .lrn file are kept."""
+    stem, suffix = os.path.splitext(os.fspath(path).removesuffix(".gz"))
+    return stem + (".CLS" if suffix.isupper() else ".cls")
+
+
+def read_plain(
+    path: Path, kind: str, encoding: str | None, classes: Path | None
+) -> Iterator[Dataset]:
+    """The chunks of a file that is not a table: it says itself which columns are features."""
+    if kind == "npy":
+        return npy.read_npy(path)
+    lines = numbered_lines(path, encoding)
+    if kind == "lrn":
+        return _with_classes(esom.read_lrn(lines), classes, classes_beside(path))
+    if kind == "cls":
+        found = esom.read_cls(lines)
+        nothing = np.empty((len(found.keys), 0))
+        return iter([Dataset(nothing, found.labels_of(found.keys), keys=found.keys)])
+    return sompak.read_data(lines) if kind == "sompak" else tsplib.read_tsp(lines)
+
+
+def _with_classes(chunks: Iterator[Dataset], given: Path | None, beside: str) -> Iterator[Dataset]:
+    path, found = given or beside, None
+    for chunk in chunks:
+        if given is None and (chunk.labels is not None or not os.path.isfile(beside)):
+            yield chunk
+            continue
+        assert chunk.keys is not None
+        with reading(path):
+            found = found or esom.read_cls(numbered_lines(path))
+            labels = found.labels_of(chunk.keys)
+        note = f"the labels come from {os.path.basename(path)!r}"
+        yield replace(chunk, labels=labels, label_name=None, notes=(note,))
