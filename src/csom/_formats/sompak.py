@@ -196,7 +196,7 @@ def losses(data: Dataset) -> list[str]:
     columns = _label_columns(data)
     for _, column in columns:
         odd = (x for x in dict.fromkeys(column) if x is not None and _as_label(x) != str(x))
-        found += [f"the label {quote(x)} as one word" for x in itertools.islice(odd, 1)]
+        found += [f"the label {quote(x)} unchanged" for x in itertools.islice(odd, 1)]
     for (name, column), (_, later) in itertools.pairwise(columns):
         if any(a is None and b is not None for a, b in zip(column, later, strict=True)):
             found.append(f"a gap in {name!r} before another label")

@@ -92,7 +92,8 @@ def writing(path: Path) -> contextlib.AbstractContextManager[None]:
 
 def refuse_losses(losses: Sequence[str], kind: str, lossy: bool) -> None:
     if losses and not lossy:
-        raise ValueError(f"{kind} cannot hold {' or '.join(losses)}; `lossy` writes it anyway")
+        listed = " or ".join(filter(None, [", ".join(losses[:-1]), losses[-1]]))
+        raise ValueError(f"{kind} cannot hold {listed}; set `lossy` to write it anyway")
 
 
 def numbered_lines(path: Path, encoding: str | None = None) -> Iterator[Line]:

@@ -85,7 +85,8 @@ class _ColumnReader:
             self.features = [name for name in source.find(columns) if name not in aside]
             if len(set(self.features)) < len(self.features):
                 raise ValueError(f"`columns` names a column twice: {some_names(columns)}")
-            self.truths = {name for name in self.features if _holds_truths(first.frame[name])}
+            unsure = set(self.features) - _plainly_numeric(first.frame)
+            self.truths = {name for name in unsure if _holds_truths(first.frame[name])}
         elif first.parsed is not None:
             self.features = [n for n in source.names[: first.parsed.X.shape[1]] if n not in aside]
         else:
@@ -100,8 +101,12 @@ class _ColumnReader:
 
     def _sort_columns(self, first: Cells, aside: set[str | None]) -> list[str]:
         features = []
+        plain = _plainly_numeric(first.frame)
         for column, written in zip(first.frame, self.source.header, strict=True):
             if column.name in aside:
+                continue
+            if column.name in plain:
+                features.append(column.name)
                 continue
             if not written.strip() and _is_empty(column) and self._is_margin(column.name):
                 continue
@@ -141,14 +146,12 @@ class _ColumnReader:
         frame = cells.frame
         columns = [_as_readable(frame[name]) for name in self.features]
         self._settle_decimals(columns, cells)
-        parsed = [self._parse(column) for column in columns]
-        X = pl.DataFrame(parsed).to_numpy(order="c") if parsed else np.empty((len(frame), 0))
+        X, strays = self._parse(columns, len(frame))
         if cells.parsed is None and self._ends_in_totals(X, frame, is_last):
             self.source.notes.append(f"{self.source.place} {cells.lines[-1]} holds totals: skipped")
-            cells, X = Cells(frame[:-1], cells.lines[:-1]), X[:-1]
-            parsed = [values[:-1] for values in parsed]
-        if any(values.has_nulls() for values in parsed):
-            self._refuse_words(parsed, columns, cells)
+            cells, X, strays = Cells(frame[:-1], cells.lines[:-1]), X[:-1], strays[:-1]
+        if strays.any():
+            self._refuse_words(strays, columns, cells)
         if (huge := np.abs(X) > VALUE_LIMIT).any():
             row, at = np.argwhere(huge)[0].tolist()
             raise ValueError(
@@ -171,27 +174,41 @@ class _ColumnReader:
             notes=tuple(self.source.notes),
         )
 
-    def _parse(self, column: pl.Series) -> pl.Series:
-        if column.name in self.truths:
-            return numbers.parse_truth(column).alias(column.name)
-        return numbers.parse(column, self.source.decimal or self.decimals.get(column.name, "."))
+    def _parse(self, columns: list[pl.Series], n_rows: int) -> tuple[Floats, Array]:
+        """The numbers, and which cells hold neither a number nor a gap."""
+        styles: dict[str, list[int]] = {}
+        for at, column in enumerate(columns):
+            style = self.source.decimal or self.decimals.get(column.name, ".")
+            if column.dtype != pl.String:
+                style = str(column.dtype)
+            elif column.name in self.truths:
+                style = "truth"
+            styles.setdefault(style, []).append(at)
+        X = np.empty((n_rows, len(columns)))
+        strays = np.zeros(X.shape, bool)
+        for style, places in styles.items():
+            cells = pl.concat([columns[at] for at in places])
+            values = numbers.parse_truth(cells) if style == "truth" else numbers.parse(cells, style)
+            X[:, places] = values.to_numpy().reshape(len(places), -1).T
+            if values.has_nulls():
+                strays[:, places] = values.is_null().to_numpy().reshape(len(places), -1).T
+        return X, strays
 
     def _settle_decimals(self, columns: list[pl.Series], cells: Cells) -> None:
         """A column's own values decide, and failing that the other columns'."""
         if self.source.decimal:
             return
-        doubts = []
-        for column in columns:
-            if column.name not in self.decimals:
-                decimal, row = numbers.decimal_evidence(column)
-                if decimal:
-                    self.decimals[column.name] = decimal
-                elif row is not None:
-                    doubts.append((column, row))
-        if not doubts:
-            return
+        found = numbers.decimal_evidence([c for c in columns if c.name not in self.decimals])
+        self.decimals |= {name: mark for name, (mark, _) in found.items() if mark}
+        doubts = [
+            (as_strings(cells.frame[name]), row)
+            for name, (_, row) in found.items()
+            if row is not None
+        ]
         marks = set(self.decimals.values())
-        marks = marks or {numbers.decimal_evidence(c).decimal or "" for c in cells.frame} - {""}
+        if doubts and not marks:
+            others = numbers.decimal_evidence(cells.frame.get_columns())
+            marks = {mark for mark, _ in others.values() if mark}
         for column, row in doubts:
             if "." in column[row] and self.source.separator != ";" and marks != {","}:
                 self.decimals[column.name] = "."
@@ -214,16 +231,9 @@ class _ColumnReader:
             halves = np.isclose(2 * X[-1], self.sums, rtol=1e-3, atol=0)[np.abs(X[-1]) > 0]
             return bool(halves.any() and 2 * halves.sum() >= len(halves))
 
-    def _refuse_words(
-        self, parsed: list[pl.Series], columns: list[pl.Series], cells: Cells
-    ) -> NoReturn:
-        strays = [
-            (values.is_null().arg_true()[0], at)
-            for at, values in enumerate(parsed)
-            if values.has_nulls()
-        ]
-        row, at = min(strays)
-        if self.n_rows + row == 0 and sum(first == 0 for first, _ in strays) > 1:
+    def _refuse_words(self, strays: Array, columns: list[pl.Series], cells: Cells) -> NoReturn:
+        row, at = divmod(int(strays.argmax()), len(columns))
+        if self.n_rows + row == 0 and strays[0].sum() > 1:
             advice = "delete that row if it holds units, or set `header_line` if it holds names"
         elif numbers.parse_either(columns[at][row : row + 1]).has_nulls():
             advice = "correct or empty it" + ", or `ignore` the column" * (not self.chosen)
@@ -240,6 +250,18 @@ def _as_readable(column: pl.Series) -> pl.Series:
     """Numbers stay numbers. A date must not turn into a count of days."""
     plain = column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)
     return column if plain else as_strings(column)
+
+
+def _plainly_numeric(frame: pl.DataFrame) -> set[str]:
+    """The columns of text in which a sample of the rows shows numbers, and no word."""
+    texts = pl.DataFrame([column for column in frame if column.dtype == pl.String])
+    sample = texts[np.arange(0, len(texts), 1 + len(texts) // 200)]
+    if not sample.width:
+        return set()
+    values = numbers.parse_either(pl.concat(sample.get_columns()))
+    words = values.is_null().to_numpy().reshape(sample.width, -1).any(axis=1)
+    empty = np.isnan(values.to_numpy()).reshape(sample.width, -1).all(axis=1)
+    return set(itertools.compress(sample.columns, ~(words | empty)))
 
 
 def _is_empty(column: pl.Series) -> bool:
