@@ -110,7 +110,7 @@ def test_som_pak_data_is_written_as_it_was_read(write, tmp_path):
 def test_chunks_join_to_the_whole(write, monkeypatch):
     path = write("a.dat", "1\n1\n2\n3\n4 a b weight=2\n5\n6 c fixed=0,1\n")
     whole = io.read_data(path)
-    monkeypatch.setattr(text, "CHUNK_VALUES", 16)
+    monkeypatch.setattr(text, "CHUNK_LINES", 2)
     assert [len(chunk.X) for chunk in io.read_chunks(path)] == [2, 2, 2]
     joined = io.read_data(path)
     for name in ("X", "labels", "weights", "fixed"):

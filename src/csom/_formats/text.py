@@ -18,6 +18,7 @@ Path = str | os.PathLike[str]
 Line = tuple[int, str]  # its number, from 1, and its text
 
 CHUNK_VALUES = 1 << 20
+CHUNK_LINES = 1 << 13  # more would leave the cache, and keep the garbage collector busy
 _SAMPLE_BYTES = 1 << 16
 # What Windows saves text in. Among every known encoding, a few accents are too little to go by.
 _ENCODINGS = (
@@ -109,7 +110,7 @@ def without_comments(lines: Iterable[Line]) -> Iterator[Line]:
 
 
 def in_chunks(lines: Iterator[Line], width: int) -> Iterator[list[Line]]:
-    while chunk := list(itertools.islice(lines, max(1, CHUNK_VALUES // max(width, 8)))):
+    while chunk := list(itertools.islice(lines, max(1, min(CHUNK_LINES, CHUNK_VALUES // width)))):
         yield chunk
 
 

@@ -28,6 +28,7 @@ class Source:
     separator: str | None = None
     decimal: str | None = None
     named: bool = True
+    declares_features: bool = False  # and then every chunk comes parsed
     notes: list[str] = field(default_factory=list)
 
     @cached_property

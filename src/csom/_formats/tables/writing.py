@@ -7,6 +7,7 @@ import polars as pl
 
 from csom._formats.dataset import Dataset, distinct_names, numbered_name
 from csom._formats.tables.source import as_strings
+from csom._formats.text import CHUNK_VALUES
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 SUFFIXES = (*SEPARATORS, ".parquet", ".xlsx")
@@ -33,14 +34,19 @@ def as_frame(data: Dataset) -> pl.DataFrame:
     return pl.DataFrame(dict(zip(distinct_names(names), columns, strict=True)))
 
 
-def escape_formulas(column: pl.Series) -> pl.Series:
+def _escape_formulas(frame: pl.DataFrame) -> pl.DataFrame:
     """Put an apostrophe before text that a spreadsheet would run."""
-    if column.dtype.is_numeric():
-        return column
-    column = as_strings(column)
-    rows = column.str.contains(_FORMULA).arg_true()
-    rows = rows.filter(~column.gather(rows).str.contains(_SIGNED_NUMBER))
-    return column.clone().scatter(rows, "'" + column.gather(rows)) if len(rows) else column
+    columns = {column.name: column for column in frame}
+    texts = [as_strings(column) for column in frame if not column.dtype.is_numeric()]
+    if texts:
+        cells = pl.concat(texts).replace("", None)  # or empty cells would be written in quotes
+        rows = cells.str.contains(_FORMULA).arg_true()
+        rows = rows.filter(~cells.gather(rows).str.contains(_SIGNED_NUMBER))
+        if len(rows):
+            cells = cells.scatter(rows, "'" + cells.gather(rows))
+        for at, column in enumerate(texts):
+            columns[column.name] = cells.slice(at * len(frame), len(frame))
+    return pl.DataFrame(columns)
 
 
 def write_header(file: IO[bytes], names: Sequence[str], separator: str) -> None:
@@ -48,11 +54,11 @@ def write_header(file: IO[bytes], names: Sequence[str], separator: str) -> None:
 
 
 def write_rows(file: IO[bytes], frame: pl.DataFrame, separator: str) -> None:
-    safe = pl.DataFrame([escape_formulas(column) for column in frame])
-    safe = safe.with_columns(pl.col(pl.String).replace("", None))
     # Through a string, so that a closed pipe or a full disk raises Python's own errors.
-    for part in safe.iter_slices(1 + (1 << 20) // safe.width):
-        file.write(part.write_csv(include_header=False, separator=separator).encode())
+    for part in frame.iter_slices(1 + 4 * CHUNK_VALUES // frame.width):
+        file.write(
+            _escape_formulas(part).write_csv(include_header=False, separator=separator).encode()
+        )
 
 
 def write_table(file: IO[bytes], frame: pl.DataFrame, suffix: str) -> None:

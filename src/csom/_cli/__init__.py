@@ -1,0 +1,45 @@
+"""The `csom` command. Each subcommand is a module with a `run`, imported when it is called."""
+
+import io
+import os
+import re
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from csom._cli.arguments import build_parser
+from csom._cli.console import note
+from csom._formats.text import explaining
+
+# The readers name their options as Python spells them.
+_OPTION = re.compile(r"`(columns|ignore|format|encoding|separator|decimal|header_line|lossy)`")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with explaining(), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+            import_module(f"csom._cli.{args.command.replace('-', '_')}").run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as after `| head`: Python must not flush into it again on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        note("interrupted")
+        return 130
+    except OSError as error:
+        note(
+            f"error: {error.filename!r}: {error.strerror}" if error.filename else f"error: {error}"
+        )
+        return 1
+    except MemoryError:
+        note("error: there is not enough memory for this data and map size")
+        return 1
+    except (ValueError, ModuleNotFoundError) as error:
+        note("error: " + _OPTION.sub(lambda name: "--" + name[1].replace("_", "-"), str(error)))
+        return 1
+    return 0

@@ -1,0 +1,67 @@
+"""csom predict: a table's rows, streamed through a map."""
+
+import argparse
+import contextlib
+import sys
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from csom._cli import inputs
+from csom._cli.console import count, note
+from csom._cli.outputs import check_output
+from csom._formats.atomic import open_atomically
+from csom._formats.tables.writing import SEPARATORS, write_header, write_rows
+from csom._formats.text import suffix_of
+from csom._labels import look_up
+from csom._map import Map, load
+from csom._text_maps import sheet_shape
+from csom._types import Floats
+
+_ANSWERS = ("unit", "row", "col", "cluster", "distance")
+
+
+def run(args: argparse.Namespace) -> None:
+    path = None if args.output == "-" else args.output
+    check_output(path, tuple(SEPARATORS), args.model, args.data, stream=True)
+    separator = SEPARATORS.get(suffix_of(path or ""), ",")
+    model = load(args.model)
+    source = inputs.open_data(args.data, args)
+    added = _free_names(source.names)
+    n_rows = n_empty = 0
+    with open_atomically(path) if path else contextlib.nullcontext(sys.stdout.buffer) as file:
+        for cells, data in inputs.read_for_map(source, args.data, model):
+            if not n_rows:
+                header = source.header if source.named else source.names
+                write_header(file, [*header, *added], separator)
+            answers = [c.alias(n) for c, n in zip(_answers(model, data.X), added, strict=True)]
+            write_rows(file, cells.frame.hstack(answers), separator)
+            n_rows += len(data.X)
+            n_empty += int((answers[0] < 0).sum())
+    if n_empty:
+        note(f"{count(n_empty, 'row')} with no values got the unit -1")
+    if path:
+        note(f"wrote {count(n_rows, 'row')} to {path}")
+
+
+def _free_names(names: Sequence[str]) -> list[str]:
+    taken = {name.casefold() for name in names}
+    free = []
+    for name in _ANSWERS:
+        while name in taken:
+            name = f"csom_{name}"
+        free.append(name)
+    return free
+
+
+def _answers(model: Map, X: Floats) -> list[pl.Series]:
+    """A row with no values has unit and cluster -1. What does not exist is left empty."""
+    units, distances = model.winners(X, return_distance=True)
+    nothing = pl.repeat(None, len(X), dtype=pl.Int64, eager=True)
+    places = [nothing, nothing]
+    if model.lattice is not None:
+        grid = np.divmod(units, sheet_shape(model.lattice, model.n_units)[1])
+        places = [pl.Series(axis).scatter(np.flatnonzero(units < 0), None) for axis in grid]
+    clusters = nothing if model.clusters is None else pl.Series(look_up(model.clusters, units, -1))
+    return [pl.Series(units), *places, clusters, pl.Series(distances, nan_to_null=True)]
