@@ -12,11 +12,22 @@ from csom._lattice import Lattice
 from csom._map import Map, load
 
 if TYPE_CHECKING:
-    from csom import distance, metrics
+    from csom import cluster, distance, metrics, plot, report
     from csom._estimators.som import SOM
 
 __version__ = "0.1.0"
-__all__ = ["SOM", "Lattice", "Map", "distance", "load", "metrics", "show_config"]
+__all__ = [
+    "SOM",
+    "Lattice",
+    "Map",
+    "cluster",
+    "distance",
+    "load",
+    "metrics",
+    "plot",
+    "report",
+    "show_config",
+]
 
 _ESTIMATOR_MODULES = {"SOM": "som"}
 
