@@ -1,5 +1,7 @@
 """The batch and online rules against plain NumPy."""
 
+import signal
+
 import numpy as np
 import pytest
 import reference
@@ -145,3 +147,18 @@ def test_threads_change_no_bit(rng, n_rows, n_features, gaps, options):
         assert_array_equal(other.codebook_, fits[0].codebook_)
         assert_array_equal(other.history_, fits[0].history_)
         assert_array_equal(other.labels_, fits[0].labels_)
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
+@pytest.mark.parametrize(("shape", "name"), [((600, 600), "bubble"), ((400_000,), "gaussian")])
+def test_smoothing_that_would_take_minutes_can_be_interrupted(shape, name):
+    geometry, sums = csom.Lattice(shape)._geometry, engine.aligned_zeros(np.prod(shape), 8)
+    sums += 1
+    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.1)
+        with pytest.raises(KeyboardInterrupt):
+            geometry.smooth(sums, NEIGHBORHOODS.index(name), 1e5, 2)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)

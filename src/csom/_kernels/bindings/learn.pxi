@@ -1,5 +1,19 @@
 # The Python face of the training kernels.
 
+cdef extern from "Python.h":
+    int check_signals_quietly "PyErr_CheckSignals"()
+
+
+cdef bint signal_raised() noexcept nogil:
+    """Run the signal handlers. An exception from one stays pending, for raise_pending."""
+    with gil:
+        return check_signals_quietly() != 0
+
+
+cdef inline int raise_pending(bint pending) except -1:
+    return -pending
+
+
 @cython.final
 cdef class Geometry:
     """A lattice's positions, laid out for the kernels."""
@@ -25,12 +39,15 @@ cdef class Geometry:
         """Spread each unit's sums over its neighbourhood, in place. See `aligned_zeros`."""
         cdef Py_ssize_t width = round_up(cnp.PyArray_SIZE(sums) // self.grid.n_units, DLANES)
         cdef double* values = as_doubles(sums, self.grid.n_units * width)
+        cdef Watch watch = Watch(NULL, 0, False)
         cdef bint done
+        watch.interrupted = signal_raised
         with nogil:
             done = smooth_sums(
                 &self.grid, self.regular, self.hexagonal, <Neighborhood>neighborhood, radius,
-                values, width, n_threads,
+                values, width, n_threads, &watch,
             )
+        raise_pending(watch.stopped)
         if not done:
             raise MemoryError
 

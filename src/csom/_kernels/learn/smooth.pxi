@@ -8,6 +8,11 @@ cdef struct Taps:
     const double** sources
     double* weights
 
+cdef struct Watch:  # lets the caller stop a long job
+    bint (*interrupted)() noexcept nogil
+    double cycles  # that the calling thread has spent since it last asked
+    bint stopped
+
 cdef struct Smoothing:
     const Grid* grid
     Kernel kernel
@@ -15,6 +20,14 @@ cdef struct Smoothing:
     int n_threads
     Taps* taps  # one for each thread
     Span* spans
+    Watch* watch
+
+
+cdef inline void spend(Watch* watch, double cycles) noexcept nogil:
+    if threadid() == 0:
+        watch.cycles += cycles
+        if watch.cycles > 1e8:
+            watch.cycles, watch.stopped = 0, watch.stopped or watch.interrupted()
 
 
 cdef inline inlined blend_vectors(
@@ -60,9 +73,12 @@ cdef void smooth_unit(
     cdef Taps taps = job.taps[threadid()]
     cdef Span* spans = job.spans + threadid() * max_spans(job.grid)
     cdef double weights[DLANES]
-    cdef Py_ssize_t span, first, i
+    cdef Py_ssize_t span, first, i, n_seen = 0
+    if job.watch.stopped:
+        return
     taps.n = 0
     for span in range(find_spans(job.grid, unit, job.kernel.reach, spans)):
+        n_seen += spans[span].stop - spans[span].start
         first = spans[span].start
         while first < spans[span].stop:
             d_store(weights, kernel_weights(&job.kernel, lattice_squares(job.grid, unit, first)))
@@ -70,6 +86,7 @@ cdef void smooth_unit(
                 add_tap(&taps, sums + (first + i) * job.width, weights[i] * hit[first + i])
             first += DLANES
     blend(&taps, 0, job.width, out + unit * job.width)
+    spend(job.watch, 8.0 * n_seen + taps.n * job.width / DLANES)
 
 
 cdef void tabulate_gaussian(const Smoothing* job, int axis, double* table) noexcept nogil:
@@ -103,6 +120,8 @@ cdef void smooth_line(
     if step.across:
         shift = -1 if line % grid.shape[step.axis - 1] % 2 else 1
     for place in range(first, last):
+        if job.watch.stopped:
+            return
         window = window_around(grid, step.axis, place, job.kernel.reach)
         taps.n = 0
         other = 0 if window.head else window.start
@@ -115,6 +134,7 @@ cdef void smooth_line(
             if other == window.head:
                 other = window.start
         blend(&taps, start, stop, step.out + origin + place * inner)
+        spend(job.watch, taps.n * (4.0 + (stop - start) // DLANES))
 
 
 cdef void smooth_axis(const Smoothing* job, const Pass* step, double* table) noexcept nogil:
@@ -157,11 +177,11 @@ cdef double* smooth_by_axes(
 
 cdef bint smooth_sums(
     const Grid* grid, bint regular, bint hexagonal, Neighborhood shape, double radius,
-    double* sums, Py_ssize_t width, int n_threads,
+    double* sums, Py_ssize_t width, int n_threads, Watch* watch,
 ) noexcept nogil:
     """Smooth in place. Each unit has `width` sums, in whole vectors. False without memory."""
     cdef Kernel kernel = make_kernel(shape, radius, BATCH_SIGMAS)
-    cdef Smoothing job = Smoothing(grid, kernel, width, 1, NULL, NULL)
+    cdef Smoothing job = Smoothing(grid, kernel, width, 1, NULL, NULL, watch)
     cdef bint separable = regular and shape == GAUSSIAN
     cdef Py_ssize_t n = grid.n_units, n_taps = 0 if separable else 1, side, longest = 0, unit, j
     cdef Arena arena = new_arena()
