@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 
 from csom import selforg as so
@@ -68,6 +69,13 @@ def test_links():
     )
     assert (so.linkdist(so.hextop(5, 8)) == 1).sum() == 2 * (4 * 8 + 9 * 7)
     assert_array_equal(so.linkdist([[0, 1, 5, 5]])[[0, 2]], [[0, 1, 4, 4], [4, 4, 0, 1]])
+
+
+@pytest.mark.parametrize("n", [1, 2, 30, 200])
+def test_linkdist_finds_shortest_paths(rng, n):
+    positions = rng.uniform(0, 8, (n, 2))
+    paths = shortest_path(cdist(positions, positions) <= 1.00001, unweighted=True)
+    assert_array_equal(so.linkdist(positions.T), np.minimum(paths, n))
 
 
 @pytest.mark.parametrize("dimensions", [(2, 2, 2), (3, 4, 3), (3, 3, 3, 3)])

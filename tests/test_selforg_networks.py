@@ -288,6 +288,7 @@ def test_to_map(rng, topology, kind):
         ("so.train(net, np.transpose(p))", ValueError, "wrong way round"),
         ("so.sim(net, np.transpose(p))", ValueError, "wrong way round"),
         ("so.adapt(net, so.Cell([[[1, 2]]]))", ValueError, "wrong way round"),
+        ("so.adapt(net, [p, p])", ValueError, "written Cell"),
         ("so.train(net, p, order=[0, 1])", ValueError, "from 1 to 4"),
         ("so.train(net, np.ones((2, 0)))", ValueError, "no samples"),
         ("net.adaptParam.passes = 999; so.adapt(net, np.tile(p, 999))", ValueError, "diverged"),

@@ -31,7 +31,10 @@ def as_numbers(values: Any, name: str) -> Array:
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a matrix of real numbers: {error}") from None
     if array.ndim > 2:
-        raise ValueError(f"{name} must be a matrix, but it is {size_of(array)}")
+        raise ValueError(
+            f"{name} must be a matrix, but it is {size_of(array)}. "
+            "A sequence of matrices is written Cell([p1, p2])"
+        )
     return np.where(values.mask, np.nan, array) if np.ma.is_masked(values) else array
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from csom._config import thread_count
+from csom._kernels import engine
 from csom._space import Space
 from csom._table import Table
 from csom._types import Floats
@@ -64,8 +65,4 @@ def linkdist(pos: Any) -> Floats:
 
     Neurons with no path between them are as far apart as there are neurons.
     """
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import shortest_path
-
-    counts = shortest_path(csr_array(dist(pos).T <= 1 + SLACK), "D", unweighted=True)
-    return np.minimum(counts, len(counts), out=counts).T
+    return engine.count_links(dist(pos).T <= 1 + SLACK).T

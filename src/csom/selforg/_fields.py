@@ -63,7 +63,7 @@ class Struct:
 
     def _check_function(self, name: str, value: Any) -> Function:
         if callable(value):
-            if not getattr(value, "__module__", "").startswith(_PACKAGE):
+            if not str(getattr(value, "__module__", "")).startswith(_PACKAGE):
                 return value
             value = function_name(value)
         if not isinstance(value, str) or value not in self.FUNCTIONS[name]:

@@ -32,6 +32,22 @@ cdef class Conscience:
         return self.planes[1, :self.biases.n_units].copy()
 
 
+def count_links(cnp.ndarray linked not None):
+    """The fewest links between each two units; the number of units where there is no path."""
+    cdef Py_ssize_t n = len(linked), origin
+    sources, targets = np.divmod(np.flatnonzero(linked.reshape(n, n)), n)
+    cdef const Py_ssize_t[::1] starts = np.searchsorted(sources, np.arange(n + 1))
+    cdef const int32_t[::1] neighbors = targets.astype(np.int32)
+    cdef int32_t[::1] queue = np.empty(n, np.int32)
+    out = np.empty((n, n))
+    cdef double[:, ::1] counts = out
+    for origin in range(n):
+        with nogil:
+            count_links_from(origin, n, &starts[0], &neighbors[0], &queue[0], &counts[origin, 0])
+        PyErr_CheckSignals()
+    return out
+
+
 @cython.final
 cdef class LinkTable:
     """Neighbourhoods from any finite distances between units: table[unit, winner]."""

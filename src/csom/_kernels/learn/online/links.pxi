@@ -72,3 +72,21 @@ cdef void spread_linked(
                         target + v * DLANES, d_load(sums + winner * width + v * DLANES),
                         d_splat(weights[lane]),
                     )
+
+
+cdef void count_links_from(
+    Py_ssize_t origin, Py_ssize_t n_units, const Py_ssize_t* starts, const int32_t* neighbors,
+    int32_t* queue, double* counts,
+) noexcept nogil:
+    """Search breadth first. Unit u's neighbours are those from starts[u] to starts[u + 1]."""
+    cdef Py_ssize_t head = 0, tail = 1, unit, at
+    for unit in range(n_units):
+        counts[unit] = n_units
+    queue[0], counts[origin] = <int32_t>origin, 0
+    while head < tail < n_units:
+        unit = queue[head]
+        for at in range(starts[unit], starts[unit + 1]):
+            if counts[neighbors[at]] == n_units:
+                counts[neighbors[at]], queue[tail] = counts[unit] + 1, neighbors[at]
+                tail += 1
+        head += 1
