@@ -64,11 +64,11 @@ def trial(name: str, k: int, start: str, seed: int, **settings: object) -> list[
     ]
 
 
-def summary(start: str, n_seeds: int, **settings: object) -> list[str]:
+def summary(names: list[str], start: str, n_seeds: int, **settings: object) -> list[str]:
     dead, error, balance, elapsed = np.transpose(
         [
             trial(name, k, start, seed, **settings)
-            for name in DATA
+            for name in names
             for k in SIZES
             for seed in range(n_seeds)
         ]
@@ -85,14 +85,21 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("starts", nargs="*", default=STARTS, help=", ".join(STARTS))
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--data", nargs="+", default=DATA)
     arguments = parser.parse_args()
     print_machine("scikit-learn")
     for start in arguments.starts:
         columns = ["Dead", "Error", "Balance", "Time"]
         print_header(f"Start: {start}", "Remedy", *columns, *(f"{c}, polished" for c in columns))
         for label, settings in REMEDIES.items():
-            online = summary(start, arguments.seeds, polish=False, **settings)
+            online = summary(arguments.data, start, arguments.seeds, polish=False, **settings)
             kept = "use_bias" in settings
             print_row(
-                label, *online, *([""] * 4 if kept else summary(start, arguments.seeds, **settings))
+                label,
+                *online,
+                *(
+                    [""] * 4
+                    if kept
+                    else summary(arguments.data, start, arguments.seeds, **settings)
+                ),
             )
