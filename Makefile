@@ -9,6 +9,8 @@ ISAS = $(shell $(BIN)/python -c 'import csom._kernels as k; print(*k.AVAILABLE_I
 
 demo: build
 	$(BIN)/python examples/digits.py build/digits.png
+	$(BIN)/python examples/wine_table.py build/wine.csv
+	$(BIN)/csom fit build/wine.csv --label cultivar -o build/wine.csom --report build/wine.html
 
 # Everything on the best instruction set, then the kernels' tests on each lower one.
 test: build

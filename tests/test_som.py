@@ -8,7 +8,7 @@ import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.cluster import KMeans
-from sklearn.datasets import load_iris, make_blobs
+from sklearn.datasets import load_iris, load_wine, make_blobs
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import csom
 from csom import SOM
-from csom._training import progress
+from csom._training import progress, staged
 from csom.metrics import quantization_error, topographic_error
 
 ALGORITHMS = ["batch", "online"]
@@ -140,6 +140,14 @@ def test_a_rare_group_gets_a_unit_of_its_own(rng, n_rows, n_rare, side, n_featur
     som = SOM((side, side), random_state=0).fit(X)
     assert not set(som.labels_[:n_rare]) & set(som.labels_[n_rare:])
     assert quantization_error(som, X[:n_rare]) < np.sqrt(n_features)
+
+
+def test_a_few_loosely_alike_outliers_are_no_group(monkeypatch):
+    X = load_wine().data  # three wines are high in magnesium, and differ otherwise
+    som = SOM(scale="standard", random_state=0)
+    codebook = som.fit(X).codebook_
+    monkeypatch.setattr(staged, "settle_rare_groups", lambda *arguments: None)
+    assert_array_equal(codebook, som.fit(X).codebook_)
 
 
 def test_lone_outliers_stay_far_from_every_unit(rng):

@@ -12,7 +12,7 @@ from csom._lattice import Lattice
 from csom._map import Map, load
 
 if TYPE_CHECKING:
-    from csom import cluster, distance, metrics, plot, report
+    from csom import cluster, distance, io, metrics, plot, report
     from csom._estimators.som import SOM
 
 __version__ = "0.1.0"
@@ -22,6 +22,7 @@ __all__ = [
     "Map",
     "cluster",
     "distance",
+    "io",
     "load",
     "metrics",
     "plot",

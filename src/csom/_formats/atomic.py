@@ -4,16 +4,25 @@ import contextlib
 import errno
 import os
 import stat
+from collections.abc import Iterator
+from typing import BinaryIO
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
+    with open_atomically(path) as file:
+        file.write(content)
+
+
+@contextlib.contextmanager
+def open_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A file that takes the path's place once the block has ended without an error."""
     try:
         old = os.stat(path)
     except FileNotFoundError:
         old = None
     if old is not None and not stat.S_ISREG(old.st_mode):  # a pipe or a device must stay one
         with open(path, "wb") as file:
-            file.write(content)
+            yield file
         return
     if old is not None and not os.access(path, os.W_OK):  # renaming would not ask
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), os.fspath(path))
@@ -23,11 +32,13 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
         with open(draft, "xb") as file:
             if old is not None:
                 _inherit_access(draft, old)
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, target)
     except OSError as error:
+        if error.errno is None or error.filename not in (None, draft):  # about another file
+            raise
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         with contextlib.suppress(OSError):

@@ -45,7 +45,8 @@ def settle_rare_groups(
         1,
     )
     together = measure(rows, rows) < 0.7 * errors  # [i, j]: row j would rather be with row i
-    loads, moved = None, []
+    loads = None
+    moved: list[int] = []
     for _ in range(_MAX_TRIES):
         support = np.where(together, weights, 0).sum(axis=1)
         members = together[np.argmax(np.where(support >= least, support * errors**2, -1))].copy()
@@ -60,7 +61,9 @@ def settle_rare_groups(
         fits = measure(rows, centre)[:, 0]
         won = fits < errors
         # A tail of the crowd fails here: the unit would also win rows that it fits badly.
-        if not (weights * fits)[won].sum() < _TIGHT * (weights * errors)[won].sum():
+        # A mean flatters its own few rows, so they are judged by the mean of the others.
+        flattery = members.sum() / (members.sum() - 1)
+        if not flattery * (weights * fits)[won].sum() < _TIGHT * (weights * errors)[won].sum():
             continue
         if loads is None:
             loads = np.bincount(winners + 1, data.weights, len(codebook) + 1)[1:]
