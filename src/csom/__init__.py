@@ -12,12 +12,14 @@ from csom._lattice import Lattice
 from csom._map import Map, load
 
 if TYPE_CHECKING:
-    from csom import cluster, distance, io, metrics, plot, report
+    from csom import cluster, distance, io, metrics, plot, report, selforg
+    from csom._estimators.competitive import CompetitiveLayer
     from csom._estimators.som import SOM
 
 __version__ = "0.1.0"
 __all__ = [
     "SOM",
+    "CompetitiveLayer",
     "Lattice",
     "Map",
     "cluster",
@@ -27,10 +29,11 @@ __all__ = [
     "metrics",
     "plot",
     "report",
+    "selforg",
     "show_config",
 ]
 
-_ESTIMATOR_MODULES = {"SOM": "som"}
+_ESTIMATOR_MODULES = {"SOM": "som", "CompetitiveLayer": "competitive"}
 
 
 def __getattr__(name: str) -> Any:
