@@ -5,7 +5,10 @@ BIN := $(VENV)/bin
 KERNELS := $(shell find src -name '*.pyx' -o -name '*.pxi' -o -name '*.pxd' -o -name '*.h')
 ISAS = $(shell $(BIN)/python -c 'import csom._kernels as k; print(*k.AVAILABLE_ISAS)')
 
-.PHONY: demo test test-checked lint bench build clean
+OTHER_BUILDS := clang no-openmp portable python free-threaded aarch64
+
+.PHONY: demo test test-checked lint bench build wheel test-wheel clean
+.PHONY: $(addprefix test-,$(OTHER_BUILDS))
 
 demo: build
 	$(BIN)/python examples/digits.py build/digits.png
@@ -30,6 +33,16 @@ test-checked: build
 		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so.6)" \
 		$(BIN)/pytest -m kernels --capture=sys || exit 1; \
 	done
+
+# Each builds under build/, beside the usual build. .ci/other-builds says what they need.
+$(addprefix test-,$(OTHER_BUILDS)): test-%: $(VENV)/.ready
+	.ci/other-builds $*
+
+wheel: $(VENV)/.ready
+	PATH="$(CURDIR)/$(BIN):$$PATH" wheels/build-linux.sh
+
+test-wheel: wheel
+	PYTHON="$(CURDIR)/$(BIN)/python" wheels/check-linux.sh
 
 lint: $(VENV)/.ready
 	$(BIN)/ruff check
@@ -59,5 +72,5 @@ $(VENV)/.built: $(VENV)/.ready setup.py $(KERNELS)
 	touch $@
 
 clean:
-	rm -rf build dist src/*.egg-info $(VENV)/.built
+	rm -rf build dist wheels/*.whl src/*.egg-info $(VENV)/.built
 	find src -name '*.so' -delete
