@@ -38,7 +38,20 @@ class Labels:
 class Targets:
     values: Floats  # a column for each output, with NaN where it is unknown
     prior: Floats  # each output's weighted mean
+    spread: Floats  # and its deviation
     flat: bool  # y was 1-D, and so predictions are
+
+    def standardised(self) -> tuple[Floats, Floats]:
+        """The values on a scale where all outputs count the same, and each one's divisor."""
+        spread = np.where(self.spread > 1e-14 * abs(self.prior), self.spread, 1)
+        return (self.values - self.prior) / spread, spread
+
+    def groups(self) -> list[tuple[Array, list[int]]]:
+        """Outputs that are known on the same rows: those rows' mask, and the outputs' columns."""
+        groups: dict[bytes, tuple[Array, list[int]]] = {}
+        for column, known in enumerate(~np.isnan(self.values.T)):
+            groups.setdefault(known.tobytes(), (known, []))[1].append(column)
+        return list(groups.values())
 
 
 def read_labels(y: Any, n_rows: int, weights: Floats | None) -> Labels:
@@ -62,7 +75,9 @@ def read_targets(y: Any, n_rows: int, weights: Floats | None) -> Targets:
     totals = counts.sum(axis=0)
     if not totals.all():
         raise ValueError(f"column {totals.argmin()} of y has no value in any row that has weight")
-    return Targets(values, (np.where(known, values, 0) * counts).sum(axis=0) / totals, flat)
+    prior = (np.where(known, values, 0) * counts).sum(axis=0) / totals
+    variance = (np.where(known, values - prior, 0) ** 2 * counts).sum(axis=0) / totals
+    return Targets(values, prior, np.sqrt(variance), flat)
 
 
 class MapClassifier(ClassifierMixin, MapEstimator):

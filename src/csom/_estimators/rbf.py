@@ -1,0 +1,341 @@
+"""Radial basis function networks."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+
+from csom._checks import (
+    check_choice,
+    check_count,
+    check_number,
+    check_values,
+    is_number,
+    make_generator,
+)
+from csom._config import thread_count
+from csom._estimators.base import MapEstimator
+from csom._estimators.competitive import CompetitiveLayer
+from csom._estimators.supervised_base import Labels, MapClassifier, MapRegressor
+from csom._map import Map, as_map
+from csom._parts import check_vectors
+from csom._table import Table, as_table, column_names
+from csom._training import radial
+from csom._training.data import Data, prepare_data
+from csom._training.layers import LAYERLESS_METRICS, indicators, join_layers
+from csom._types import Array, Floats, Indices
+
+MAX_CENTERS = 10_000  # the normal equations then take 800 MB
+_PLACING_ROWS = 5000
+_PLACING_ROWS_PER_CENTER = 30
+_LABELS_PER_CENTER = 20
+_CLASS_PULL = 1.0  # the classes' spread over the features', while centres are placed
+
+Group = tuple[Array, Callable[[Indices], Floats]]  # which rows are known, and their targets
+
+
+class RBFNetwork(MapEstimator):
+    """What the classifier and the regressor share: both fit columns of numbers."""
+
+    widths_: Floats
+    coef_: Floats
+    intercept_: Floats
+
+    def __init__(
+        self,
+        n_centers: int = 100,
+        *,
+        centers: Any = None,
+        width: Any = "auto",
+        alpha: float | str = "auto",
+        metric: str = "euclidean",
+        p: float = 2,
+        scale: str | None = None,
+        feature_weight: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool | str = "auto",
+    ) -> None:
+        self.n_centers = n_centers
+        self.centers = centers
+        self.width = width
+        self.alpha = alpha
+        self.metric = metric
+        self.p = p
+        self.scale = scale
+        self.feature_weight = feature_weight
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def activations(self, X: Any) -> Floats:
+        """The hidden layer's output: a column for each centre, NaN for a row with no values."""
+        table = self._read(X)
+        squares = radial.squared_distances(self.map_, table, np.arange(table.n_rows))
+        return radial.gaussians(squares, self.widths_)
+
+    def _in_order(self, X: Any) -> Any:
+        """A frame's columns in the order of the given centres' features."""
+        names = getattr(getattr(self.centers, "map_", self.centers), "feature_names", None)
+        return X if names is None or column_names(X) is None else as_table(X, names)
+
+    def _train(
+        self, table: Table, weights: Floats | None, groups: Sequence[Group], labels: Labels | None
+    ) -> tuple[Map, Floats, list[radial.Task], list[radial.Solution]]:
+        automatic = isinstance(self.alpha, str) and self.alpha == "auto"
+        alpha = None if automatic else check_number("alpha", self.alpha)
+        if isinstance(self.width, str):
+            check_choice("width", self.width, ("auto", "local"))
+        n_threads = thread_count(self.n_jobs)
+        centres = self._find_centres(table, weights, labels)
+        check_count("the number of centres", centres.n_units, MAX_CENTERS)
+        usable = centres.winners(table, n_jobs=n_threads) >= 0
+        tasks = []
+        for known, targets in groups:
+            rows = np.flatnonzero(usable & known & (True if weights is None else weights > 0))
+            if not len(rows):
+                raise ValueError("no row has both a target and a value")
+            tasks.append(radial.Task(rows, None if weights is None else weights[rows], targets))
+        with radial.serial_blas():
+            widths = self._find_widths(centres, table, tasks, alpha)
+            found = [
+                radial.fit_output(centres, widths, table, task, alpha, n_threads) for task in tasks
+            ]
+        return centres, widths, tasks, found
+
+    def _prepare(self, table: Table, weights: Floats | None) -> Data:
+        settings = (self.metric, self.p, self.scale, self.feature_weight)
+        return prepare_data(table, weights, thread_count(self.n_jobs), *settings)
+
+    def _place_centres(self, data: Data, labels: Labels | None) -> Map:
+        """A competitive layer's neurons. With the classes as a second layer, each keeps to one."""
+        n_centres = check_count("n_centers", self.n_centers, MAX_CENTERS)
+        rng, space, d = make_generator(self.random_state), data.space, data.table.n_features
+        chosen = np.arange(data.table.n_rows) if data.weights is None else data.weights.nonzero()[0]
+        size = max(_PLACING_ROWS, _PLACING_ROWS_PER_CENTER * n_centres)
+        weights = None if data.weights is None else data.weights[chosen]
+        if len(chosen) > size:
+            chosen, weights = data.rows_at((np.arange(size) + rng.random(size)) / size), None
+        rows, factor = data.table.take(chosen), space.factor
+        if data.columns.gaps:  # the sample may have missed a column's few values
+            unseen = np.isnan(rows).all(axis=0)
+            rows[np.ix_(~np.isnan(rows).all(axis=1), unseen)] = data.columns.mean[unseen]
+        if labels is not None and space.metric not in LAYERLESS_METRICS:
+            codes = np.where(np.isnan(rows[:, factor > 0]).all(axis=1), -1, labels.codes[chosen])
+            # With fewer labels, centres would learn them by heart and mislead cross-validation.
+            if np.count_nonzero(codes >= 0) >= _LABELS_PER_CENTER * n_centres:
+                sample = Data(Table(rows), weights, data.columns, space, data.n_threads)
+                classes = indicators(codes, len(labels.classes))
+                rows, factor = join_layers(sample, classes, _CLASS_PULL)
+        layer = CompetitiveLayer(
+            min(n_centres, len(rows)),
+            metric=self.metric,
+            p=self.p,
+            feature_weight=factor,
+            tol=1e-2,  # the output makes up for centres that have not quite settled
+            compute_labels=False,
+            n_jobs=self.n_jobs,
+            random_state=rng,
+            verbose=self.verbose,
+        )
+        # Spare centres do no harm, so the layer's warning about them is not passed on.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return data.make_map(layer.fit(rows, sample_weight=weights).codebook_[:, :d], None)
+
+    def _find_centres(self, table: Table, weights: Floats | None, labels: Labels | None) -> Map:
+        given = self.centers
+        if given is None:
+            return self._place_centres(self._prepare(table, weights), labels)
+        if hasattr(given, "fit") and not hasattr(given, "map_"):
+            given = clone(given).fit(table, sample_weight=weights)
+        if isinstance(given, Map) or hasattr(given, "fit"):
+            # Its own answers would pass for the network's.
+            found = as_map(given).replace(labels=None, outputs=None, bias=None)
+            _check_features(found.n_features, table)
+            return found.replace(feature_names=found.feature_names or table.names)
+        vectors = check_vectors(given, "centers", table.names)
+        _check_features(vectors.shape[1], table)
+        return self._prepare(table, weights).make_map(vectors, None)
+
+    def _find_widths(
+        self, centres: Map, table: Table, tasks: Sequence[radial.Task], alpha: float | None
+    ) -> Floats:
+        n = centres.n_units
+        if isinstance(self.width, str):
+            shape = radial.neighbour_spacing(centres) if self.width == "local" else np.ones(n)
+            return radial.tune_widths(centres, shape, table, tasks, alpha)
+        given = np.full(n, self.width) if is_number(self.width) else self.width
+        return check_values("width", given, n, "centre", least=1e-100)
+
+    def _outputs(self, table: Table) -> Floats:
+        """A column for each output, with NaN for a row with no values."""
+
+        def answer(where: slice) -> None:
+            squares = radial.squared_distances(self.map_, table, np.arange(where.start, where.stop))
+            found[where] = radial.gaussians(squares, self.widths_) @ coefficients + self.intercept_
+
+        coefficients = np.atleast_2d(self.coef_).T
+        found = np.empty((table.n_rows, coefficients.shape[1]))
+        n_threads = thread_count(self.n_jobs)
+        with radial.serial_blas():
+            list(radial.in_blocks(answer, table.n_rows, self.map_.n_units, n_threads))
+        return found
+
+
+class RBFClassifier(RBFNetwork, MapClassifier):
+    """One hidden layer of Gaussian units, and a linear output for each class.
+
+    Unit j gives exp(-d² / (2 * widths_[j]²)) for a row at distance d from its centre. The outputs
+    are fitted to the classes' indicators by ridge regression. Unlabelled rows help to place the
+    centres, and a row's gaps are filled from its nearest centre. Where there are 20 labels for
+    each centre, the classes are a second layer while the centres are placed.
+
+    Parameters
+    ----------
+    n_centers : int
+        The size of the `CompetitiveLayer` that finds the centres: at most one for each row.
+    centers : Map, estimator or array of shape (n_centers, n_features), optional
+        Centres to use instead. A map brings its own metric and scale. An estimator that is not
+        fitted, such as `SOM((10, 10))`, is cloned and fitted to X.
+    width : "auto", "local", float or array of shape (n_centers,)
+        "auto" is one width for all, and "local" is in proportion to each centre's distance from
+        its two nearest. The size of either is chosen by generalised cross-validation on a sample.
+    alpha : float or "auto"
+        The penalty on the squared coefficients, as in scikit-learn's Ridge. "auto" chooses it by
+        generalised cross-validation on all the rows.
+    metric, p, scale, feature_weight, n_jobs, random_state, verbose
+        As in `SOM`.
+
+    Attributes
+    ----------
+    map_ : Map
+        The centres alone. A Map answers with its winner, so it cannot stand for the network.
+    widths_ : array of shape (n_centers,)
+    coef_ : array of shape (n_classes, n_centers)
+    intercept_, classes_, class_prior_ : array of shape (n_classes,)
+    alpha_ : float
+    sharpness_ : float
+        `predict_proba` is the softmax of the outputs times this.
+    """
+
+    sharpness_: float
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        table, labels, weights = self._read_training(self._in_order(X), y, sample_weight)
+
+        def targets(rows: Indices) -> Floats:
+            return indicators(labels.codes[rows], len(labels.classes)).astype(np.float64)
+
+        centres, widths, (task,), (found,) = self._train(
+            table, weights, [(labels.codes >= 0, targets)], labels
+        )
+        sample = task.sample(0)
+        hidden = radial.gaussians(radial.squared_distances(centres, table, sample.rows), widths)
+        with radial.serial_blas():
+            outputs = hidden @ found.coefficients + found.intercept
+        self._adopt(
+            centres,
+            classes_=labels.classes,
+            class_prior_=labels.prior,
+            widths_=widths,
+            coef_=found.coefficients.T,
+            intercept_=found.intercept,
+            alpha_=found.alpha,
+            sharpness_=_fit_sharpness(outputs, labels.codes[sample.rows], sample.weights),
+        )
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """The output for each class; with two classes, the second's less the first's."""
+        outputs = self._scores(X)
+        return outputs[:, 1] - outputs[:, 0] if len(self.classes_) == 2 else outputs
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's chance of each class. A row with no values gets `class_prior_`."""
+        outputs = self._outputs(self._read(X))
+        chances = softmax(self.sharpness_ * outputs, axis=1)
+        chances[np.isnan(outputs[:, 0])] = self.class_prior_
+        return chances
+
+    def predict(self, X: Any) -> Array:
+        """Each row's likeliest class."""
+        best = self._scores(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _scores(self, X: Any) -> Floats:
+        outputs = self._outputs(self._read(X))
+        outputs[np.isnan(outputs[:, 0])] = self.class_prior_
+        return outputs
+
+
+class RBFRegressor(RBFNetwork, MapRegressor):
+    """One hidden layer of Gaussian units, and a linear output for each target.
+
+    It has the parameters of `RBFClassifier`. NaN in y marks an unknown target.
+
+    Attributes
+    ----------
+    map_ : Map
+        The centres alone.
+    widths_ : array of shape (n_centers,)
+    coef_ : array of shape (n_centers,) or (n_outputs, n_centers)
+    intercept_, alpha_ : array of shape (n_outputs,)
+    target_mean_ : array of shape (n_outputs,)
+        What a row with no values gets.
+    """
+
+    target_mean_: Floats
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        table, targets, weights = self._read_training(self._in_order(X), y, sample_weight)
+        standard, spread = targets.standardised()
+        groups = targets.groups()
+        centres, widths, _, solutions = self._train(
+            table,
+            weights,
+            [(known, standard[:, group].__getitem__) for known, group in groups],
+            None,
+        )
+        coefficients = np.empty((len(spread), centres.n_units))
+        intercept, alpha = np.empty((2, len(spread)))
+        for (_, columns), found in zip(groups, solutions, strict=True):
+            coefficients[columns] = found.coefficients.T * spread[columns, None]
+            intercept[columns], alpha[columns] = found.intercept, found.alpha
+        self._adopt(
+            centres,
+            widths_=widths,
+            coef_=coefficients[0] if targets.flat else coefficients,
+            intercept_=intercept * spread + targets.prior,
+            alpha_=alpha,
+            target_mean_=targets.prior,
+        )
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """Each row's outputs. A row with no values gets `target_mean_`."""
+        outputs = self._outputs(self._read(X))
+        outputs[np.isnan(outputs[:, 0])] = self.target_mean_
+        return outputs[:, 0] if self.coef_.ndim == 1 else outputs
+
+
+def _check_features(n_features: int, table: Table) -> None:
+    if n_features != table.n_features:
+        raise ValueError(f"centers has {n_features} features, but X has {table.n_features}")
+
+
+def _fit_sharpness(outputs: Floats, codes: Indices, weights: Floats | None) -> float:
+    """The factor on the outputs under which their softmax fits the classes best."""
+    doubt = 1 / (len(codes) + 2)  # without it, rows that are all right would ask for infinity
+
+    def loss(logarithm: float) -> float:
+        logs = log_softmax(np.exp(logarithm) * outputs, axis=1)
+        each = (1 - doubt) * logs[np.arange(len(codes)), codes] + doubt * logs.mean(axis=1)
+        return -float(np.average(each, weights=weights))
+
+    best = minimize_scalar(loss, bounds=(-2, 6), method="bounded", options={"xatol": 0.02})
+    return float(np.exp(best.x))
