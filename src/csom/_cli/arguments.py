@@ -32,10 +32,13 @@ def build_parser() -> argparse.ArgumentParser:
     _add_list(
         _add_column_options(fit), "--one-hot", "categories to train on, as a feature for each value"
     )
+    add = fit.add_argument_group("prediction").add_argument
+    add("--target", metavar="NAME", help="a column to learn, which `csom predict` then gives")
+    add("--task", choices=("classify", "regress"), help="default: from the target's values")
     _add_map_options(fit)
     _add_report_options(fit)
 
-    predict = command("predict", "add each row's unit, cluster and distance to a table")
+    predict = command("predict", "add each row's unit, cluster and prediction to a table")
     predict.add_argument("model", help=_MODEL)
     predict.add_argument("data", help=_DATA)
     predict.add_argument(

@@ -3,18 +3,19 @@
 import argparse
 import os
 import time
+from dataclasses import replace
 
 import numpy as np
 
 import csom
-from csom._cli import features, inputs
+from csom._cli import features, inputs, target
 from csom._cli.console import count, describe_lattice, say
 from csom._cli.outputs import check_output
 from csom._cli.report import SUFFIXES, write_report
 from csom._map import Map
 from csom._types import Floats, Indices
 from csom._wording import number, share
-from csom.cluster import summarize
+from csom.cluster import segment, summarize
 
 _SCALES = {"standard": "standardised", "range": "scaled by their ranges", "none": "unscaled"}
 
@@ -26,10 +27,17 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("--row-names, --values and --title need --report")
     if args.learning_rate and args.algorithm != "online":
         raise ValueError("--learning-rate needs --algorithm online")
+    if args.task and args.target is None:
+        raise ValueError("--task needs --target")
+    if args.label is not None and args.target is not None:
+        raise ValueError("a map has one set of labels: pass --label or --target, not both")
     source = inputs.open_data(args.data, args)
     hot = inputs.column_names(source, args.data, args.one_hot or ())
     naming = inputs.column_names(source, args.data, [args.row_names])
-    table = inputs.read_measurements(source, args.data, args, [*hot, *naming])
+    if args.target is None:
+        table, goal = inputs.read_measurements(source, args.data, args, [*hot, *naming]), None
+    else:
+        table, goal = target.read_with_target(source, args, [*hot, *naming])
     data = table.data
     categories = features.find_categories({name: data.text[name] for name in hot})
     parts = [features.one_hot(data.text[name], values) for name, values in categories.items()]
@@ -43,21 +51,29 @@ def run(args: argparse.Namespace) -> None:
 
     som = _estimator(args, X, data.X.shape[1])
     began = time.perf_counter()
-    empty = np.isnan(X).all(axis=1)  # such rows must not sway the map's size or its samples
-    model = som.fit(X[~empty] if 0 < empty.sum() < len(X) else X).map_
+    if goal is None:
+        empty = np.isnan(X).all(axis=1)  # such rows must not sway the map's size or its samples
+        model = som.fit(X[~empty] if 0 < empty.sum() < len(X) else X).map_
+    else:
+        model, score = target.train(som, X, goal, args.seed)
+        model = segment(model, X, args.clusters, n_jobs=args.jobs)
     seconds = time.perf_counter() - began
-    if data.labels is not None and any(label is not None for label in data.labels):
+    if goal is None and data.labels is not None and any(x is not None for x in data.labels):
         model = model.with_labels(X, data.labels)
     model = model.replace(
         feature_names=[*(data.feature_names or ()), *features.one_hot_names(categories)],
-        metadata={"one_hot": categories, "label": data.label_name},
+        metadata=model.metadata | {"one_hot": categories, "label": data.label_name},
     )
     if args.output:
         model.save(args.output)
     if args.report:
         write_report(model, X, table, naming, args.report, args)
 
-    table.describe(args.data, [f"{n} (one-hot, {len(v)})" for n, v in categories.items()])
+    shown = table if goal is None else replace(table, data=replace(data, labels=None))
+    shown.describe(args.data, [f"{n} (one-hot, {len(v)})" for n, v in categories.items()])
+    if goal is not None:
+        say("Target", target.describe(goal))
+        say("Score", score)
     say("Map", f"{describe_lattice(model)}; features {_SCALES[args.scale]}")
     say("Time", f"{seconds:.3f} s to train and cluster")
     _describe_fit(model, X, table.lines, source.place)

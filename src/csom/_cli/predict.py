@@ -28,14 +28,17 @@ def run(args: argparse.Namespace) -> None:
     separator = SEPARATORS.get(suffix_of(path or ""), ",")
     model = load(args.model)
     source = inputs.open_data(args.data, args)
-    added = _free_names(source.names)
+    per_unit = _predictions(model)
+    added = _free_names([*_ANSWERS, *(column.name for column in per_unit)], source.names)
     n_rows = n_empty = 0
     with open_atomically(path) if path else contextlib.nullcontext(sys.stdout.buffer) as file:
         for cells, data in inputs.read_for_map(source, args.data, model):
             if not n_rows:
                 header = source.header if source.named else source.names
                 write_header(file, [*header, *added], separator)
-            answers = [c.alias(n) for c, n in zip(_answers(model, data.X), added, strict=True)]
+            answers = _answers(model, data.X)
+            answers += [column.gather(answers[0]) for column in per_unit]
+            answers = [column.alias(name) for column, name in zip(answers, added, strict=True)]
             write_rows(file, cells.frame.hstack(answers), separator)
             n_rows += len(data.X)
             n_empty += int((answers[0] < 0).sum())
@@ -45,14 +48,30 @@ def run(args: argparse.Namespace) -> None:
         note(f"wrote {count(n_rows, 'row')} to {path}")
 
 
-def _free_names(names: Sequence[str]) -> list[str]:
+def _free_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
     taken = {name.casefold() for name in names}
     free = []
-    for name in _ANSWERS:
+    for name in wanted:
         while name in taken:
             name = f"csom_{name}"
         free.append(name)
     return free
+
+
+def _predictions(model: Map) -> list[pl.Series]:
+    """What a supervised map's units predict, and last what unit -1 does: the prior, if known."""
+    prior = model.metadata.get("prior") if "target" in model.metadata else None
+    if model.labels is not None and (model.outputs is not None or model.lattice is None):
+        labels = [*model.labels.tolist(), prior]
+        return [pl.Series("prediction", [None if x is None else str(x) for x in labels], pl.String)]
+    if model.outputs is None:
+        return []
+    columns = model.outputs.reshape(model.n_units, -1).T.tolist()
+    prior = prior if isinstance(prior, float) else None
+    return [
+        pl.Series("prediction" + f"_{at}" * (len(columns) > 1), [*column, prior], pl.Float64)
+        for at, column in enumerate(columns, start=1)
+    ]
 
 
 def _answers(model: Map, X: Floats) -> list[pl.Series]:
