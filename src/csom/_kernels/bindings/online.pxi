@@ -85,6 +85,29 @@ cdef class LinkTable:
 
 
 @cython.final
+cdef class LvqRule:
+    """A rule of learning vector quantization, with its parameters."""
+
+    cdef Judge judge
+
+    def __cinit__(self, int rule, double window=0, double epsilon=0, double steepness=0):
+        self.judge = Judge(<ClassRule>rule, (1 - window) / (1 + window), epsilon, steepness)
+
+    def verdicts(self, const double[::1] ratios, const uint8_t[:, ::1] right):
+        """For some rows, how far the winners and then their rivals move, in units of the rate."""
+        cdef Py_ssize_t n = len(ratios), i
+        cdef Verdict verdict
+        if right.shape[0] != 2 or right.shape[1] != n:
+            raise ValueError("the shapes differ")
+        out = np.empty((2, n))
+        cdef double[:, ::1] shares = out
+        for i in range(n):
+            verdict = give_verdict(&self.judge, ratios[i], right[0, i], right[1, i])
+            shares[0, i], shares[1, i] = verdict.winner, verdict.rival
+        return out
+
+
+@cython.final
 cdef class Stepper:
     """A codebook that learns one row at a time."""
 
@@ -93,6 +116,8 @@ cdef class Stepper:
     cdef object borrowed
     cdef Conscience conscience
     cdef LinkTable link_table
+    cdef Teacher teacher
+    cdef object teacher_arrays
 
     def __cinit__(
         self, Measure measure not None, Geometry geometry not None, int neighborhood,
@@ -109,7 +134,7 @@ cdef class Stepper:
             measure.space, &geometry.grid, <Neighborhood>neighborhood, n,
             n_padded // (GROUP * DLANES), take_doubles(&self.arena, n_padded * d), NULL,
             take_doubles(&self.arena, n_padded), bool((measure.factor[:d] == 1).all()), False,
-            NULL, NULL,
+            NULL, NULL, NULL,
         )
         if voting:
             learner.votes = take_doubles(&self.arena, n_padded * d)
@@ -145,22 +170,36 @@ cdef class Stepper:
         self.link_table = table
         self.learner.links = &table.links
 
+    def use_classes(self, LvqRule rule not None, classes, cnp.ndarray bounds not None):
+        """Later steps follow this rule. `bounds` has each feature's least and greatest weight."""
+        cdef Py_ssize_t padded = self.learner.n_groups * GROUP * DLANES
+        cdef Py_ssize_t d = self.learner.space.width
+        cdef const double* low = as_doubles(bounds, 2 * d)
+        planes = np.ones((2, padded))
+        planes[0, :self.learner.n_units] = classes
+        cdef double* values = as_doubles(planes, 2 * padded)
+        self.teacher_arrays = (planes, bounds)
+        self.teacher = Teacher(rule.judge, values, values + padded, low, low + d)
+        self.learner.teacher = &self.teacher
+
     def run(
         self, cnp.ndarray table, const Py_ssize_t[::1] order, const double[::1] rates,
-        const double[::1] radii, int n_threads,
+        const double[::1] radii, int n_threads, cnp.ndarray targets=None,
     ):
         """Take one step on each row in `order`. Gives the winners and their distances."""
         cdef Py_ssize_t n = len(order), step
         cdef Rows rows = as_rows(table, self.learner.space.width)
         if n == 0 or len(rates) != n or len(radii) != n:
             raise ValueError("each step needs a row, a rate and a radius")
+        if self.learner.teacher != NULL and (targets is None or self.conscience is not None):
+            raise ValueError("units with classes need a target for each step, and take no biases")
         for step in range(n):
             if not 0 <= order[step] < rows.n:
                 raise IndexError(f"there is no row {order[step]}")
         winners, distances = np.empty(n, np.intp), np.empty(n)
         cdef Lesson lesson = Lesson(
             rows, n, &order[0], &rates[0], &radii[0], as_indices(winners, n),
-            as_doubles(distances, n),
+            as_doubles(distances, n), as_indices(targets, n),
         )
         cdef bint done
         with nogil:

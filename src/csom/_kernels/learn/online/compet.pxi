@@ -53,6 +53,9 @@ cdef inline Leaders score_group(
                 else:
                     totals[b] = d_sqrt(totals[b])
             totals[b] = d_sub(totals[b], d_load(learner.biases.values + first + b * DLANES))
+    if learner.teacher != NULL:
+        for b in range(n_blocks):
+            d_store(sample.scores + first + b * DLANES, totals[b])
     leaders.scores, leaders.blocks = totals[0], d_splat(0)
     for b in range(1, n_blocks):
         leaders.blocks = d_if_less(totals[b], leaders.scores, d_splat(b * DLANES), leaders.blocks)
@@ -61,11 +64,28 @@ cdef inline Leaders score_group(
     return leaders
 
 
+cdef inline Best best_lane(dvec least, dvec blocks) noexcept nogil:
+    cdef double score = d_least(least)
+    return Best(score, <Py_ssize_t>d_least(d_if_less(
+        d_splat(score), least, d_splat(INFINITY), d_add(blocks, d_load(DLANE_NUMBERS))
+    )))
+
+
+cdef inline bint scores_squares(const Learner* learner, const Sample* sample) noexcept nogil:
+    return learner.space.metric == EUCLIDEAN or (
+        learner.space.metric == COSINE and sample.on_sphere and not learner.zero_units
+    )
+
+
+cdef inline double from_square(const Learner* learner, double square) noexcept nogil:
+    return square / 2 if learner.space.metric == COSINE else sqrt(square)
+
+
 cdef Best compete(
     ExactTerm* tag, const Learner* learner, Sample* sample, int member, int team
 ) noexcept nogil:
     """The best unit in one team member's groups."""
-    cdef dvec least = d_splat(INFINITY), leaders = d_splat(0), score
+    cdef dvec least = d_splat(INFINITY), leaders = d_splat(0)
     cdef Py_ssize_t group = member, step = team, first
     cdef Leaders rivals
     # Sweeping to and fro starts each sweep on the weights that the cache still holds.
@@ -84,12 +104,10 @@ cdef Best compete(
             leaders = d_if_less(least, rivals.scores, leaders, rivals.blocks)
         least = d_min(rivals.scores, least)
         group += step
-    score = d_splat(d_least(least))
-    leaders = d_if_less(score, least, d_splat(INFINITY), d_add(leaders, d_load(DLANE_NUMBERS)))
-    cdef Best best = Best(d_least(least), <Py_ssize_t>d_least(leaders))
+    cdef Best best = best_lane(least, leaders)
     if ExactTerm is Square:
         if learner.biases == NULL:
-            best.score = best.score / 2 if learner.space.metric == COSINE else sqrt(best.score)
+            best.score = from_square(learner, best.score)
     return best
 
 
@@ -97,7 +115,7 @@ cdef inline Best compet(
     const Learner* learner, Sample* sample, int member, int team
 ) noexcept nogil:
     cdef Metric metric = learner.space.metric
-    if metric == EUCLIDEAN or (metric == COSINE and sample.on_sphere and not learner.zero_units):
+    if scores_squares(learner, sample):
         return compete(<Square*>NULL, learner, sample, member, team)
     if metric == MANHATTAN:
         return compete(<Absolute*>NULL, learner, sample, member, team)

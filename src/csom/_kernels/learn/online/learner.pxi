@@ -13,12 +13,14 @@ cdef struct Learner:
     bint zero_units  # cosine only
     Biases* biases  # NULL for none
     const Links* links  # where given, these decide the neighbourhood instead of the grid
+    Teacher* teacher  # where given, the units have classes and no neighbours
 
 cdef struct Sample:  # one row made ready; each thread has its own
     double* values  # as read, normalised for cosine
     double* scaled  # times the factors, with zeros in the gaps
     double* factors  # with zeros in the gaps
     double* unit  # scratch
+    double* scores  # of every unit, kept only for a teacher
     Span* spans
     int32_t* blocks  # that the neighbourhood reaches, by their first units
     double* rates  # of those blocks' units
@@ -49,6 +51,7 @@ cdef void open_sample(Sample* sample, const Learner* learner, Arena* arena) noex
     sample.scaled = take_doubles(arena, learner.space.padded)
     sample.factors = take_doubles(arena, learner.space.padded)
     sample.unit = take_doubles(arena, learner.space.padded)
+    sample.scores = take_doubles(arena, learner.n_groups * GROUP * DLANES)
     sample.blocks = take_ints(arena, learner.n_groups * GROUP + 1)
     sample.rates = take_doubles(arena, (learner.n_groups * GROUP + 1) * DLANES)
     sample.backwards = False
