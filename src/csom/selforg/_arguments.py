@@ -98,6 +98,24 @@ def as_first_samples(P: Any) -> Floats:
     return matrix
 
 
+def as_targets(T: Any, n_samples: int) -> Floats:
+    matrix = as_matrix(T, "T")
+    if matrix.shape[1] != n_samples or not len(matrix):
+        hint = ". It is the wrong way round: pass T.T" if len(matrix) == n_samples else ""
+        raise ValueError(
+            f"T is {size_of(matrix)}, but must have a column for each of P's {n_samples}{hint}"
+        )
+    return matrix
+
+
+def check_one_hot(matrix: Floats, name: str) -> None:
+    wrong = (np.count_nonzero(matrix, axis=0) != 1) | (matrix.sum(axis=0) != 1)
+    for column in np.flatnonzero(wrong)[:1]:
+        raise ValueError(
+            f"column {column + 1} of {name} must hold one 1 and otherwise zeros, as ind2vec gives"
+        )
+
+
 def as_ranges(PR: Any) -> Floats:
     ranges = as_matrix(PR, "PR")
     if ranges.shape[1] != 2 or not len(ranges):

@@ -2,8 +2,12 @@
 
 from typing import Any
 
-from csom.selforg._arguments import as_whole
+import numpy as np
+
+from csom.selforg._arguments import as_matrix, as_whole
+from csom.selforg._matrices import one_hot
 from csom.selforg._network import Network
+from csom.selforg._parts import ClassLayer
 
 
 def competlayer(S: int = 5, KLR: float = 0.01, CLR: float = 0.001) -> Network:
@@ -25,6 +29,28 @@ def newc(
     """
     net = competlayer(S, KLR, CLR)
     net.trainFcn = trainFcn
+    net.inputs[0].range = PR
+    return net
+
+
+def newlvq(
+    PR: Any, S1: int, PC: Any, LR: float = 0.01, LF: Any = "learnlv1", *, trainFcn: Any = "trainr"
+) -> Network:
+    """A competitive layer of S1 neurons, which the classes divide among them in the shares PC.
+
+    LF is the rule, and LR its rate. `train` and `adapt` need the targets, as from ind2vec.
+    """
+    size, shares = as_whole("S1", S1), as_matrix(PC, "PC").ravel()
+    if (shares < 0).any() or abs(shares.sum() - 1) > 1e-6:
+        raise ValueError(f"PC must hold each class's share, adding up to 1, not {shares.tolist()}")
+    ends = np.floor(size * np.cumsum(shares / shares.sum()) + 1e-6).astype(np.intp)
+    counts = np.diff(ends, prepend=0)
+    for missed in np.flatnonzero((counts == 0) & (shares > 0))[:1]:
+        raise ValueError(f"class {missed + 1} gets none of the {size} neurons: raise S1 or its PC")
+    net = Network("Learning vector quantization", size, "hextop", "dist", LF, trainFcn)
+    net._class_layer = ClassLayer(net, initFcn="initwb")
+    net._LW = one_hot(np.repeat(np.arange(len(shares)), counts), len(shares))
+    net.inputWeights[0][0].learnParam = {"lr": LR}
     net.inputs[0].range = PR
     return net
 

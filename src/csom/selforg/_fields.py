@@ -117,6 +117,7 @@ def _or_endless(check: Callable[[str, Any], Any]) -> Callable[[str, Any], Any]:
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "lr": _rate,
+    "window": _rate,
     "order_lr": _rate,
     "tune_lr": _rate,
     "order_steps": as_whole,
@@ -186,12 +187,13 @@ def as_dict(values: Any, name: str) -> dict[str, Any]:
 
 
 class Slots:
-    """One of a network's cell arrays: `net.IW{1,1}` is `net.IW[0][0]`, or `net.IW[0, 0]`."""
+    """One of a network's cell arrays: `net.IW{1,1}` is `net.IW[0][0]`, or `net.IW[0, 0]`.
 
-    def __init__(
-        self, path: str, items: list[Any], put: Callable[[Any], None] | None = None
-    ) -> None:
-        self._path, self._items, self._put = path, items, put
+    `puts` set the first items, one each.
+    """
+
+    def __init__(self, path: str, items: list[Any], *puts: Callable[[Any], None]) -> None:
+        self._path, self._items, self._puts = path, items, puts
 
     def __len__(self) -> int:
         return len(self._items)
@@ -212,11 +214,19 @@ class Slots:
         item = self[index]
         if isinstance(index, tuple):
             self[index[0]][index[1]] = value
-        elif self._put is None:
+        elif index % len(self) >= len(self._puts):
             parts = "items" if isinstance(item, Slots) else "fields"
             raise TypeError(f"{self._path}[{index}] cannot be replaced: set its {parts}")
         else:
-            self._put(value)
+            self._puts[index % len(self)](value)
 
     def __repr__(self) -> str:
         return "{" + " ".join(describe(item).strip("{}") for item in self._items) + "}"
+
+
+def layer_weights(LW: Any, put: Callable[[Any], None]) -> Slots:
+    """`net.LW` of two layers, where only the first feeds the second."""
+    nothing = np.zeros((0, 0))
+    return Slots(
+        "net.LW", [Slots("net.LW[0]", [nothing, nothing]), Slots("net.LW[1]", [LW, nothing], put)]
+    )

@@ -40,7 +40,8 @@ def initwb(net: Network, i: int = 1) -> Network:
     """A copy of the network in which the initFcn of each weight and bias of layer i has run."""
     as_whole("i", i, 1, as_network(net).numLayers)
     net = net.copy()
-    net._restart()
+    if i == 1:  # an LVQ network's second layer is fixed
+        net._restart()
     return net
 
 

@@ -25,6 +25,11 @@ _DEFAULTS: dict[str, dict[str, float]] = {
     "learncon": {"lr": 0.001},
     "learnsom": {"order_lr": 0.9, "order_steps": 1000, "tune_lr": 0.02, "tune_nd": 1},
     "learnsomb": {"init_neighborhood": 3, "steps": 100},
+    "learnlv1": {"lr": 0.01},
+    "learnlv2": {"lr": 0.01, "window": 0.25},
+    "learnh": {"lr": 0.01},
+    "learnp": {},
+    "learnwh": {"lr": 0.01},
 }
 
 
@@ -88,7 +93,7 @@ def bias_change(b: Floats, shares: Floats, LP: Params) -> Floats:
     return conscience.bias()[:, None] - b
 
 
-def _defaults(rule: str, query: str = "pdefaults") -> Params:
+def rule_defaults(rule: str, query: str = "pdefaults") -> Params:
     if query != "pdefaults":
         raise ValueError(f"{rule} answers only the query 'pdefaults', not {query!r}")
     return Params("LP", _DEFAULTS[rule])
@@ -96,7 +101,7 @@ def _defaults(rule: str, query: str = "pdefaults") -> Params:
 
 def _learn_weights(rule: str, W: Any, P: Any, A: Any, D: Any, LP: Any, LS: Any) -> Any:
     if isinstance(W, str):
-        return _defaults(rule, W)
+        return rule_defaults(rule, W)
     W = as_matrix(W, "W")
     if not W.size:
         raise ValueError("W is empty")
@@ -107,7 +112,7 @@ def _learn_weights(rule: str, W: Any, P: Any, A: Any, D: Any, LP: Any, LS: Any) 
         step = as_whole("LS.step", as_dict(LS, "LS").get("step", 0), 0)
         LS = Params("LS", {"step": step + 1}, checked=False)
     near = None if rule == "learnk" else Neighborhoods(as_sized(D, "D", len(W), len(W)))
-    return weight_change(rule, W, sums, near, _defaults(rule)._updated(LP), step), LS
+    return weight_change(rule, W, sums, near, rule_defaults(rule)._updated(LP), step), LS
 
 
 def learnk(
@@ -147,9 +152,9 @@ def learncon(
 ) -> Any:  # fmt: skip
     """The conscience: a bias, passed as W, is e over a running mean of its neuron's outputs."""
     if isinstance(W, str):
-        return _defaults("learncon", W)
+        return rule_defaults("learncon", W)
     b, A = as_matrix(W, "b", "column"), as_matrix(A, "A", "column")
     if not (b.size and A.size):
         raise ValueError("learncon needs at least one bias and one column of A")
     b = as_sized(b, "b", len(A), 1)
-    return bias_change(b, A.mean(axis=1), _defaults("learncon")._updated(LP)), LS
+    return bias_change(b, A.mean(axis=1), rule_defaults("learncon")._updated(LP)), LS

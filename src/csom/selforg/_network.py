@@ -6,10 +6,19 @@ from typing import Any, ClassVar, NoReturn
 import numpy as np
 
 from csom._map import Map
-from csom._types import Floats
-from csom.selforg._arguments import as_sized
-from csom.selforg._fields import Function, Params, Slots, Struct, function_name, resolve
-from csom.selforg._parts import Bias, Input, InputWeight, Layer, as_flag
+from csom._types import Floats, Indices
+from csom.selforg._arguments import as_sized, check_one_hot
+from csom.selforg._fields import (
+    Function,
+    Params,
+    Slots,
+    Struct,
+    function_name,
+    layer_weights,
+    resolve,
+)
+from csom.selforg._matrices import one_hot
+from csom.selforg._parts import Bias, ClassLayer, Input, InputWeight, Layer, as_flag
 
 _SHUFFLED = "Q steps, one on each of P's Q columns"
 EPOCHS = {  # each training function's default number, and what one is
@@ -23,13 +32,14 @@ EPOCHS = {  # each training function's default number, and what one is
 class Network(Struct):
     """One competitive layer, with MATLAB's fields. `newc`, `newsom` and their kin make one.
 
+    That of `newlvq` has a second layer, whose fixed weights `LW[1][0]` give each neuron's class.
     `tr` is the record of the training that gave this network, or None.
     """
 
     FIELDS = (
         "name", "numInputs", "numLayers", "biasConnect", "inputs", "layers", "biases",
-        "inputWeights", "IW", "b", "initFcn", "adaptFcn", "adaptParam", "trainFcn", "trainParam",
-        "tr", "userdata",
+        "inputWeights", "IW", "LW", "b", "initFcn", "adaptFcn", "adaptParam", "trainFcn",
+        "trainParam", "tr", "userdata",
     )  # fmt: skip
     FUNCTIONS: ClassVar = {
         "initFcn": ("initlay",),
@@ -53,6 +63,8 @@ class Network(Struct):
         self._layer = Layer(self, dimensions, topology, distance)
         self._weight = InputWeight(self, rule, weightFcn="negdist", initFcn="midpoint")
         self._bias: Bias | None = None
+        self._class_layer: ClassLayer | None = None
+        self._LW: Floats = np.zeros((0, 0))
         self._W: Floats = np.zeros((self._layer.size, 0))
         self._b: Floats = np.zeros((0, 1))
         self.initFcn, self.adaptFcn, self.trainFcn = "initlay", "adaptwb", trainFcn
@@ -75,7 +87,7 @@ class Network(Struct):
 
     @property
     def layers(self) -> Slots:
-        return Slots("net.layers", [self._layer])
+        return Slots("net.layers", [part for part in (self._layer, self._class_layer) if part])
 
     @property
     def biases(self) -> Slots:
@@ -90,11 +102,25 @@ class Network(Struct):
         return Slots("net.IW", [Slots("net.IW[0]", [self._W], self._put_weights)])
 
     @property
+    def LW(self) -> Slots:
+        if self._class_layer is None:
+            return Slots("net.LW", [Slots("net.LW[0]", [self._LW])])
+        return layer_weights(self._LW, self._put_classes)
+
+    @property
     def b(self) -> Slots:
         return Slots("net.b", [self._b], self._put_biases)
 
     def _put_weights(self, W: Any, name: str = "net.IW[0][0]") -> None:
         self._W = as_sized(W, name, self._layer.size, self._n_inputs()).copy()
+
+    def _put_classes(self, LW: Any) -> None:
+        self._LW = self._checked_classes(LW).copy()
+
+    def _checked_classes(self, LW: Any) -> Floats:
+        matrix = as_sized(LW, "net.LW[1][0]", len(self._LW), self._layer.size)
+        check_one_hot(matrix, "net.LW[1][0]")
+        return matrix
 
     def _put_biases(self, b: Any, name: str = "net.b[0]") -> None:
         if self._bias is None:
@@ -144,6 +170,14 @@ class Network(Struct):
         self._n_inputs()
         as_sized(self._W, "net.IW[0][0]", self._layer.size, self._input.size)
         as_sized(self._b, "net.b[0]", self._layer.size * self.biasConnect, 1)
+        if self._class_layer:
+            self._checked_classes(self._LW)
+
+    def _output(self, A: Floats) -> Floats:
+        return self._LW @ A if self._class_layer else A
+
+    def _output_of(self, winners: Indices) -> Floats:
+        return self._LW[:, winners] if self._class_layer else one_hot(winners, self._layer.size)
 
     def _nearest_wins(self) -> bool:
         """Whether the winner is the neuron with the least Euclidean distance minus bias."""
@@ -153,7 +187,7 @@ class Network(Struct):
     def copy(self) -> "Network":
         """An independent network. Assignment alone makes no copy in Python."""
         twin = self._clone()
-        for name in ("_input", "_layer", "_weight", "_bias"):
+        for name in ("_input", "_layer", "_weight", "_bias", "_class_layer"):
             if (part := getattr(self, name)) is not None:
                 setattr(twin, name, part._clone())
                 getattr(twin, name)._net = twin
@@ -165,15 +199,18 @@ class Network(Struct):
         """This network as a `csom.Map`, which takes samples in rows. Neuron i is unit i - 1.
 
         Dimensions [5, 8] become the shape (8, 5). A layer that learns by learnk has no lattice,
-        and nor has one whose neurons lie on no grid.
+        and nor has one whose neurons lie on no grid. An LVQ network's units carry their classes.
         """
         self._check_values()
         if not self._nearest_wins():
             raise ValueError("only a network of negdist, netsum and compet answers as a Map does")
-        lattice = None
-        if self._weight.learnFcn != "learnk":
+        lattice, labels = None, None
+        if self._class_layer:
+            labels = self._LW.argmax(axis=0) + 1
+        elif self._weight.learnFcn != "learnk":
             lattice = self._layer._layout.lattice(self._layer.topologyFcn == "randtop")
-        return Map(self._W, lattice, bias=None if self._bias is None else self._b[:, 0])
+        bias = None if self._bias is None else self._b[:, 0]
+        return Map(self._W, lattice, bias=bias, labels=labels)
 
     def __call__(self, P: Any) -> Any:
         return resolve("sim")(self, P)
@@ -186,7 +223,8 @@ class Network(Struct):
             return f"{self.trainFcn!r}: an epoch is {EPOCHS[self.trainFcn][1]}"
         if name == "layers":
             layer = self._layer
-            return f"{{{layer.dimensions} neurons, {function_name(layer.transferFcn)}}}"
+            classes = f"; {len(self._LW)} classes" if self._class_layer else ""
+            return f"{{{layer.dimensions} neurons, {function_name(layer.transferFcn)}{classes}}}"
         if name in ("biases", "inputWeights"):
             part = self._bias if name == "biases" else self._weight
             return "{}" if part is None else f"{{{function_name(part.learnFcn)} {part.learnParam}}}"
@@ -195,6 +233,10 @@ class Network(Struct):
 
 def as_network(net: Any, source: str = "net") -> Network:
     if not isinstance(net, Network):
+        if type(net).__name__ == "RadialNetwork":
+            raise TypeError(
+                f"{source} is a radial basis network: it is complete, and only simulates"
+            )
         hint = ": adapt gives (net, Y, E)" if isinstance(net, tuple) else ""
         raise TypeError(f"{source} must be a selforg network, not a {type(net).__name__}{hint}")
     return net

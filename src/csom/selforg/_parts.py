@@ -111,6 +111,18 @@ class Layer(Part):
         vars(self)["distanceFcn"] = value
 
 
+class ClassLayer(Part):
+    """`net.layers[1]` of an LVQ network: a linear neuron for each class."""
+
+    FIELDS = ("size", "initFcn", "userdata")
+    FUNCTIONS: ClassVar = {"initFcn": ("initwb",)}
+    _path = "net.layers[1]"
+
+    @property
+    def size(self) -> int:
+        return len(self._net._LW)
+
+
 class Learning(Part):
     """Values that start by `initFcn` and, if `learn` is set, change by `learnFcn`."""
 
@@ -150,7 +162,7 @@ class InputWeight(Learning):
     FUNCTIONS: ClassVar = {
         "weightFcn": ("negdist", "dist", "mandist", "boxdist"),
         "initFcn": ("midpoint",),
-        "learnFcn": ("learnk", "learnsom", "learnsomb"),
+        "learnFcn": ("learnk", "learnsom", "learnsomb", "learnlv1", "learnlv2"),
     }
     _path = "net.inputWeights[0][0]"
     weightFcn: Function

@@ -17,6 +17,7 @@ from csom.selforg._distances import space_of
 from csom.selforg._fields import Function, resolve
 from csom.selforg._matrices import one_hot
 from csom.selforg._network import Network, as_network
+from csom.selforg._radial import RadialNetwork
 
 
 def netsum(*Z: Any) -> Floats:
@@ -68,12 +69,22 @@ class Response:
             return one_hot(self.winners, self._net._layer.size)
         return self._signal("transferFcn", self._net._layer.transferFcn, self.N)
 
+    @property
+    def Y(self) -> Floats:
+        """The last layer's output."""
+        if self.winners is not None:
+            return self._net._output_of(self.winners)
+        return self._net._output(self.A)
 
-def sim(net: Network, P: Any) -> Any:
+
+def sim(net: Network | RadialNetwork, P: Any) -> Any:
     """The network's output: a column for each column of P, with a 1 in the winner's row.
 
-    The biases count, as they do in training. A Cell gives a Cell.
+    The biases count, as they do in training. A Cell gives a Cell. A network of two layers gives
+    the output of the second.
     """
+    if isinstance(net, RadialNetwork):
+        return net(P)
     as_network(net)._check_values()
     samples, lengths = join_samples(P, net._n_inputs())
-    return split_like(P, Response(net, samples).A, lengths)
+    return split_like(P, Response(net, samples).Y, lengths)

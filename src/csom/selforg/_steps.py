@@ -12,11 +12,14 @@ from csom._lattice import Lattice
 from csom._table import Table
 from csom._training.conscience import fixed_bias
 from csom._training.data import prepare_data
+from csom._training.lvq import no_bounds
 from csom._training.online import Pacer
 from csom._training.start import first_codebook
 from csom._types import Array, Floats, Indices
-from csom.selforg._arguments import as_sized
+from csom.selforg._arguments import as_sized, as_targets, check_one_hot
+from csom.selforg._cells import Cell, join_samples
 from csom.selforg._distances import space_of
+from csom.selforg._fields import is_empty
 from csom.selforg._learning import (
     bias_change,
     conscience_of,
@@ -25,6 +28,8 @@ from csom.selforg._learning import (
     sums_by_winner,
     weight_change,
 )
+from csom.selforg._lvq import LVQ_RULES, lvq_change, lvq_rule
+from csom.selforg._matrices import one_hot
 from csom.selforg._network import Network
 from csom.selforg._parts import Learning
 from csom.selforg._response import Response
@@ -37,9 +42,29 @@ def by_columns(P: Array) -> Array:
     return frozen(np.asfortranarray(P).view())
 
 
+def read_classes(net: Network, T: Any, n_samples: int) -> Indices | None:
+    """The class of each sample, from 0. Only an LVQ network has any."""
+    if net._class_layer is None:
+        if not is_empty(T) or net._weight.learnFcn in tuple(LVQ_RULES):
+            raise ValueError("targets, learnlv1 and learnlv2 are only for a network from newlvq")
+        return None
+    if is_empty(T):
+        raise ValueError("an LVQ network needs targets: pass T = ind2vec(classes) after P")
+    if not isinstance(T, Cell) and len(as_targets(T, n_samples)) != len(net._LW):
+        raise ValueError(
+            f"T must have a row for each of the {len(net._LW)} classes, "
+            f"as ind2vec(classes, {len(net._LW)}) gives"
+        )
+    targets = as_targets(join_samples(T, len(net._LW))[0], n_samples)
+    check_one_hot(targets, "T")
+    return targets.argmax(axis=0)
+
+
 def runs_compiled(net: Network) -> bool:
     """Whether the online kernel can take this network's steps on single columns."""
     weight, bias = net._weight, net._bias
+    if weight.learn and weight.learnFcn in tuple(LVQ_RULES):
+        return net._nearest_wins() and bias is None
     return (
         net._nearest_wins()
         and (not weight.learn or weight.learnFcn in ("learnk", "learnsom"))
@@ -50,8 +75,8 @@ def runs_compiled(net: Network) -> bool:
 class CompiledRun:
     """Steps on single columns, many to each call of the kernel."""
 
-    def __init__(self, net: Network) -> None:
-        self._net, self.n_steps = net, 0
+    def __init__(self, net: Network, classes: Indices | None) -> None:
+        self._net, self._classes, self.n_steps = net, classes, 0
         n_neurons, n_inputs = net._W.shape
         self._stepper = engine.Stepper(
             space_of(n_inputs).measure, Lattice(n_neurons, "rect")._geometry, 0, net._W
@@ -60,6 +85,9 @@ class CompiledRun:
         self._rule = net._weight.learnFcn if net._weight.learn else None
         if self._rule == "learnsom":
             self._stepper.use_links(net._layer._layout.neighborhoods.links)
+        elif isinstance(self._rule, str) and self._rule in LVQ_RULES:
+            rule = lvq_rule(self._rule, net._weight.learnParam)
+            self._stepper.use_classes(rule, net._LW.argmax(axis=0), no_bounds(n_inputs))
         self._conscience = None
         if net._bias is not None and net._bias.learn:
             self._conscience = conscience_of(net._b, net._bias.learnParam)
@@ -81,8 +109,10 @@ class CompiledRun:
             n, team = self._pacer.next_run()
             chosen = order[start : start + n]
             rates, reaches = self._schedule(len(chosen))
+            targets = None if self._classes is None else self._classes[chosen]
             began = time.perf_counter()
-            winners[start : start + n] = self._stepper.run(P.T, chosen, rates, reaches, team)[0]
+            found = self._stepper.run(P.T, chosen, rates, reaches, team, targets)
+            winners[start : start + n] = found[0]
             self._pacer.record(len(chosen), team, time.perf_counter() - began)
             start, self.n_steps = start + n, self.n_steps + len(chosen)
         return winners
@@ -99,16 +129,22 @@ class StepwiseRun:
     Built-in functions still work in the kernels, and need no neurons x columns matrix.
     """
 
-    def __init__(self, net: Network) -> None:
-        self._net, self.n_steps = net, 0
+    def __init__(self, net: Network, classes: Indices | None) -> None:
+        self._net, self._classes, self.n_steps = net, classes, 0
+        self._targets: Floats | None = None  # of the present step
         self._states: dict[str, Any] = {}
         self._last: Response | None = None
 
-    def step(self, P: Array, keep_output: bool = False) -> Floats | None:
-        """Both changes follow from the same output, which is given on request."""
+    def step(self, P: Array, keep_output: bool = False, first: int = 0) -> Floats | None:
+        """Both changes follow from the same output, which is given on request.
+
+        P's columns are the run's samples from `first` on.
+        """
         net, last = self._net, self._last
+        if self._classes is not None:
+            self._targets = one_hot(self._classes[first : first + P.shape[1]], len(net._LW))
         response = Response(net, P, last.winners if last is not None and last.P is P else None)
-        output = response.A if keep_output else None
+        output = response.Y if keep_output else None
         W, b = net._W, net._b
         if net._weight.learn:
             W = W + self._weight_change(response)
@@ -136,15 +172,21 @@ class StepwiseRun:
 
     def step_on_each(self, P: Array, order: Indices) -> None:
         for column in order.tolist():
-            self.step(P[:, column : column + 1])
+            self.step(P[:, column : column + 1], first=column)
 
     def finish(self) -> None:
         """Each step has already left its result in the network."""
+
+    def _gradient(self, response: Response) -> Floats | None:
+        return None if self._targets is None else self._net._LW.T @ (self._targets - response.Y)
 
     def _weight_change(self, response: Response) -> Floats:
         net, rule = self._net, self._net._weight.learnFcn
         if not isinstance(rule, str):
             return self._own_rule(net._weight, net._W, response.P, response)
+        if rule in LVQ_RULES:
+            signals = (response.P, response.N, response.A, self._gradient(response))
+            return lvq_change(rule, net._W, *signals, net._weight.learnParam)
         if response.winners is None:
             sums = sums_by_output(response.P, response.A)
         else:
@@ -165,7 +207,8 @@ class StepwiseRun:
         assert callable(part.learnFcn)
         result = part.learnFcn(
             values.copy(), P.astype(np.float64), response.Z, response.N, response.A, None, None,
-            None, None, self._net._layer.distances, part.learnParam, self._states.get(part._path),
+            None, self._gradient(response), self._net._layer.distances, part.learnParam,
+            self._states.get(part._path),
         )  # fmt: skip
         if not isinstance(result, tuple) or len(result) != 2:
             raise TypeError(f"{part._path}.learnFcn must give the pair (dW, LS)")

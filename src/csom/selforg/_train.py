@@ -14,15 +14,18 @@ from csom.selforg._cells import join_samples
 from csom.selforg._fields import Params, resolve
 from csom.selforg._initial import ready_copy
 from csom.selforg._network import Network, as_network
-from csom.selforg._steps import CompiledRun, StepwiseRun, by_columns, runs_compiled
+from csom.selforg._steps import CompiledRun, StepwiseRun, by_columns, read_classes, runs_compiled
 
 _ROUND_STEPS = 1 << 16  # the most whose columns are drawn at once, unless one epoch has more
 _ROUND_SECONDS = 0.02  # rounds of epochs grow until they take this long
 
 
-def train(net: Network, P: Any, *, random_state: Any = None, order: Any = None) -> Network:
+def train(
+    net: Network, P: Any, T: Any = None, *, random_state: Any = None, order: Any = None
+) -> Network:
     """Run `net.trainFcn` from the present weights, and give the trained network.
 
+    T holds the targets of an LVQ network.
     `random_state` seeds the choice of columns. `order` replays a run instead: it lists the
     column, from 1, of every step, and `trainParam.epochs` then plays no part.
     """
@@ -31,36 +34,47 @@ def train(net: Network, P: Any, *, random_state: Any = None, order: Any = None) 
     function = as_network(net).trainFcn
     if callable(function):
         net = ready_copy(net, P)
-    return as_network(resolve(function)(net, P, **given), "the result of trainFcn")
+    data = (P,) if T is None else (P, T)
+    return as_network(resolve(function)(net, *data, **given), "the result of trainFcn")
 
 
-def trainwb1(net: Network, P: Any, *, random_state: Any = None, order: Any = None) -> Network:
+def trainwb1(
+    net: Network, P: Any, T: Any = None, *, random_state: Any = None, order: Any = None
+) -> Network:
     """Each epoch is one step, on a column drawn at random."""
-    return _train("trainwb1", net, P, random_state, order)
+    return _train("trainwb1", net, P, T, random_state, order)
 
 
-def trainr(net: Network, P: Any, *, random_state: Any = None, order: Any = None) -> Network:
+def trainr(
+    net: Network, P: Any, T: Any = None, *, random_state: Any = None, order: Any = None
+) -> Network:
     """Each epoch is one step on every column, in a new random order."""
-    return _train("trainr", net, P, random_state, order)
+    return _train("trainr", net, P, T, random_state, order)
 
 
-def trainru(net: Network, P: Any, *, random_state: Any = None, order: Any = None) -> Network:
+def trainru(
+    net: Network, P: Any, T: Any = None, *, random_state: Any = None, order: Any = None
+) -> Network:
     """The later name of `trainr` for networks without targets."""
-    return _train("trainr", net, P, random_state, order)
+    return _train("trainr", net, P, T, random_state, order)
 
 
-def trainbu(net: Network, P: Any, *, random_state: Any = None, order: Any = None) -> Network:
+def trainbu(
+    net: Network, P: Any, T: Any = None, *, random_state: Any = None, order: Any = None
+) -> Network:
     """Each epoch is one step on all the columns at once. Nothing in it is random."""
     if order is not None:
         raise ValueError("trainbu takes all the columns at once, so it has no order")
-    return _train("trainbu", net, P, random_state, None)
+    return _train("trainbu", net, P, T, random_state, None)
 
 
-def _train(kind: str, net: Network, P: Any, random_state: Any, order: Any) -> Network:
+def _train(kind: str, net: Network, P: Any, T: Any, random_state: Any, order: Any) -> Network:
     began, rng = time.monotonic(), make_generator(random_state)
     net = ready_copy(net, P)
     samples = by_columns(join_samples(P, net._n_inputs())[0])
-    run = CompiledRun(net) if kind != "trainbu" and runs_compiled(net) else StepwiseRun(net)
+    classes = read_classes(net, T, samples.shape[1])
+    compiled = kind != "trainbu" and runs_compiled(net)
+    run = CompiledRun(net, classes) if compiled else StepwiseRun(net, classes)
     epoch_steps = samples.shape[1] if kind == "trainr" else 1
     if order is None:
         stop = _run_epochs(kind, run, samples, net.trainParam, rng, began)
