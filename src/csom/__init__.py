@@ -12,9 +12,11 @@ from csom._lattice import Lattice
 from csom._map import Map, load
 
 if TYPE_CHECKING:
-    from csom import cluster, distance, io, metrics, plot, report, selforg
+    from csom import cluster, distance, io, metrics, plot, report, selforg, tsp
     from csom._estimators.competitive import CompetitiveLayer
+    from csom._estimators.rbf import RBFClassifier, RBFRegressor
     from csom._estimators.som import SOM
+    from csom._estimators.supervised_som import SOMClassifier, SOMRegressor
 
 __version__ = "0.1.0"
 __all__ = [
@@ -22,6 +24,10 @@ __all__ = [
     "CompetitiveLayer",
     "Lattice",
     "Map",
+    "RBFClassifier",
+    "RBFRegressor",
+    "SOMClassifier",
+    "SOMRegressor",
     "cluster",
     "distance",
     "io",
@@ -31,9 +37,17 @@ __all__ = [
     "report",
     "selforg",
     "show_config",
+    "tsp",
 ]
 
-_ESTIMATOR_MODULES = {"SOM": "som", "CompetitiveLayer": "competitive"}
+_ESTIMATOR_MODULES = {
+    "SOM": "som",
+    "SOMClassifier": "supervised_som",
+    "SOMRegressor": "supervised_som",
+    "RBFClassifier": "rbf",
+    "RBFRegressor": "rbf",
+    "CompetitiveLayer": "competitive",
+}
 
 
 def __getattr__(name: str) -> Any:

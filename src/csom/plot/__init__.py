@@ -14,6 +14,7 @@ from csom.plot._nets import net, sammon
 from csom.plot._planes import component, components, hits, umatrix, values
 from csom.plot._regions import borders, clusters, labels
 from csom.plot._rows import rows, trajectory
+from csom.plot._tours import tour
 from csom.plot._training import history, unfolding
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "rows",
     "sammon",
     "tiles",
+    "tour",
     "trajectory",
     "umatrix",
     "unfolding",
