@@ -14,12 +14,14 @@ from csom._map import Map, load
 if TYPE_CHECKING:
     from csom import cluster, distance, io, metrics, plot, report, selforg, tsp
     from csom._estimators.competitive import CompetitiveLayer
+    from csom._estimators.lvq import LVQ
     from csom._estimators.rbf import RBFClassifier, RBFRegressor
     from csom._estimators.som import SOM
     from csom._estimators.supervised_som import SOMClassifier, SOMRegressor
 
 __version__ = "0.1.0"
 __all__ = [
+    "LVQ",
     "SOM",
     "CompetitiveLayer",
     "Lattice",
@@ -47,6 +49,7 @@ _ESTIMATOR_MODULES = {
     "RBFClassifier": "rbf",
     "RBFRegressor": "rbf",
     "CompetitiveLayer": "competitive",
+    "LVQ": "lvq",
 }
 
 

@@ -79,21 +79,21 @@ class Online:
     ) -> float:
         """Step on the rows in order, and give their mean distance to their winners.
 
-        `values(start, stop)` gives the rates and the radii of those steps. A row that counts
-        `repeats` times moves units as far as that many steps would.
+        `values(start, stop)` gives the rates and the radii of those steps, and for LVQ also their
+        classes. A row that counts `repeats` times moves units as far as that many steps would.
         """
         pacer = self._pacer = self._pacer or Pacer(self._size, table.n_features, n_threads)
         start, total, weight = 0, 0.0, 0.0
         while start < len(order):
             n_steps, team = pacer.next_run()
             chosen = order[start : start + n_steps]
-            rates, radii = values(start, start + len(chosen))
+            rates, radii, *targets = values(start, start + len(chosen))
             counts = np.ones(len(chosen)) if repeats is None else repeats[chosen]
             if repeats is not None:
                 rates = 1 - (1 - rates) ** counts
             rows, places = table.visit(chosen)
             began = time.perf_counter()
-            winners, distances = self.stepper.run(rows, places, rates, radii, team)
+            winners, distances = self.stepper.run(rows, places, rates, radii, team, *targets)
             pacer.record(len(chosen), team, time.perf_counter() - began)
             # Running sums add in order, so the timing of the runs cannot change a bit.
             counts[winners < 0] = distances[winners < 0] = 0
