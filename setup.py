@@ -81,11 +81,12 @@ class BuildKernels(build_ext):
         return flags
 
 
-modules = ["machine", "baseline", *(ISA_FLAGS if X86 and not PORTABLE else [])]
+kernels = ["machine", "baseline", *(ISA_FLAGS if X86 and not PORTABLE else [])]
+modules = ["csom.capi", *(f"csom._kernels.{name}" for name in kernels)]
 extensions = [
     Extension(
-        f"csom._kernels.{name}",
-        [str(KERNELS / f"{name}.pyx")],
+        name,
+        [f"src/{name.replace('.', '/')}.pyx"],
         include_dirs=[str(KERNELS), numpy.get_include()],
         depends=[str(KERNELS / "simd.h")],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_23_API_VERSION")]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from csom._config import show_config
 from csom._lattice import Lattice
+from csom._learner import OnlineLearner
 from csom._map import Map, load
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ __all__ = [
     "CompetitiveLayer",
     "Lattice",
     "Map",
+    "OnlineLearner",
     "RBFClassifier",
     "RBFRegressor",
     "SOMClassifier",

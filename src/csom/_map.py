@@ -13,9 +13,10 @@ from csom._config import thread_count
 from csom._kernels import engine
 from csom._labels import encode_labels, look_up, majority_codes
 from csom._lattice import Lattice
+from csom._reader import Reader
 from csom._search import find_winners
 from csom._space import Space, weights_by_name
-from csom._table import Table, as_samples, as_table, column_names
+from csom._table import Table, column_names
 from csom._types import Array, Floats, Indices
 
 _PARTS = (
@@ -24,7 +25,7 @@ _PARTS = (
 )  # fmt: skip
 
 
-class Map:
+class Map(engine.Responder):
     """An immutable codebook that finds winners. It needs only NumPy, and threads may share it.
 
     Parameters
@@ -96,7 +97,9 @@ class Map:
         self._unobserved = (
             None if unobserved is None else _parts.check_unobserved(unobserved, self._space.factor)
         )
-        self._searcher = engine.Searcher(self._space.measure, self._codebook, self._bias)
+        self._reader = Reader(self._names, self._space.factor)
+        searcher = engine.Searcher(self._space.measure, self._codebook, self._bias)
+        self._bind(searcher, self.feature_weight, self._names, self._reader.sample)
 
     @property
     def codebook(self) -> Floats:
@@ -163,27 +166,7 @@ class Map:
     def unobserved(self) -> Array | None:
         return self._unobserved
 
-    def winner(self, x: Any, return_distance: bool = False) -> Any:
-        """One sample's winning unit, or (unit, distance). A sample with no values gets -1."""
-        found = self._searcher.find_one(x, return_distance)
-        if found is None:
-            table, single = self._read_any(x, "x")
-            if not single:
-                raise ValueError("winner takes one sample, as a 1-D array; winners takes many")
-            found = self._searcher.find_one(table.to_array()[0], return_distance)
-            if found is None:
-                table.refuse_out_of_range(self._space.factor)
-        return found
-
-    def winners(
-        self, X: Any, k: int = 1, return_distance: bool = False, n_jobs: int | None = None
-    ) -> Any:
-        """Each row's winner, or its k best units in order; with their distances on request."""
-        k = check_count("k", k, self.n_units)
-        found = find_winners(
-            self._searcher, self._space, self._read(X), thread_count(n_jobs), k, return_distance
-        )
-        return found if return_distance else found[0]
+    # `winner` and `winners` are compiled: see _kernels/bindings/sample.pxi.
 
     def distances(self, X: Any, n_jobs: int | None = None, dtype: Any = np.float64) -> Array:
         """Each row's distance to every unit."""
@@ -207,14 +190,17 @@ class Map:
         """The distance to the winner over the threshold, so above 1 is odd."""
         if self._threshold is None:
             raise ValueError("this map has no threshold: with_threshold calibrates one")
-        table, single = self._read_any(X)
-        scores = self._completed_distances(table) / self._threshold
-        return float(scores[0]) if single else scores
+        scores = self._novelty_usual(X, self._threshold)
+        if scores is None:
+            table, single = self._reader.samples(X)
+            scores = self._completed_distances(table) / self._threshold
+            scores = float(scores[0]) if single else scores
+        return scores
 
     def project(self, X: Any, k: int = 1) -> Floats:
         """Positions on the lattice: the k best units', weighted by inverse distance."""
         lattice = self._need_lattice("project")
-        table, single = self._read_any(X)
+        table, single = self._reader.samples(X)
         if check_count("k", k, self.n_units) == 1:
             places = look_up(lattice.positions, self.winners(table), np.nan)
         else:
@@ -235,7 +221,7 @@ class Map:
 
     def impute(self, X: Any) -> Floats:
         """A float64 copy of X, with each gap filled from its row's winner."""
-        table, single = self._read_any(X)
+        table, single = self._reader.samples(X)
         values = table.to_array()
         gaps = np.isnan(values)
         holed = np.flatnonzero(gaps.any(axis=1))
@@ -308,6 +294,19 @@ class Map:
         """
         _storage.save_parts(self._parts(), path, lossy)
 
+    def export_c(
+        self, path: str | os.PathLike[str], *, name: str | None = None, dtype: Any = np.float64
+    ) -> None:
+        """Write the codebook and its search as one C99 header, which C++ can include too.
+
+        `name` starts every identifier, and comes from the file's name by default. With
+        `dtype=np.float32` the header is for small processors, and close calls may differ.
+        """
+        from csom._formats import c_header
+
+        shares = self._shares[: self.n_features]
+        c_header.write(path, name, dtype, self._space.factor, shares, self._parts())
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_bytes, (_storage.encode_parts(self._parts()),)
 
@@ -319,19 +318,15 @@ class Map:
         return {name: getattr(self, name) for name in _PARTS}
 
     def _read(self, X: Any) -> Table:
-        return self._check_width(as_table(X, self._names))
+        return self._reader.rows(X)
 
-    def _read_any(self, X: Any, name: str = "X") -> tuple[Table, bool]:
-        table, single = as_samples(X, self._names, name)
-        return self._check_width(table), single
-
-    def _check_width(self, table: Table) -> Table:
-        if table.n_features != self.n_features:
-            raise ValueError(
-                f"{table.name} has {table.n_features} features, "
-                f"but Map is expecting {self.n_features} features as input"
-            )
-        return table
+    def _find_all(self, X: Any, k: int, return_distance: bool, n_jobs: int | None) -> Any:
+        """The general route of `winners`."""
+        k = check_count("k", k, self.n_units)
+        found = find_winners(
+            self._searcher, self._space, self._read(X), thread_count(n_jobs), k, return_distance
+        )
+        return found if return_distance else found[0]
 
     def _need_lattice(self, purpose: str) -> Lattice:
         if self._lattice is None:
@@ -339,21 +334,18 @@ class Map:
         return self._lattice
 
     def _look_up(self, per_unit: Array, X: Any, nothing: Any) -> Any:
-        table, single = self._read_any(X)
-        found = look_up(per_unit, self.winners(table), nothing)
-        return found[0] if single else found
+        found = self._look_up_usual(per_unit, X)
+        if found is None:
+            table, single = self._reader.samples(X)
+            found = look_up(per_unit, self.winners(table), nothing)
+            found = found[0] if single else found
+        return found
 
     def _completed_distances(self, table: Table) -> Floats:
         """Distances to the winners, scaled up as if the gaps were like the observed features."""
         distances = self.winners(table, return_distance=True)[1]
-        if self.metric in ("cosine", "chebyshev"):  # these do not grow with the features seen
-            return distances
-        power = {"euclidean": 2.0, "minkowski": self.p}.get(self.metric, 1.0)
-        weights = np.ones(self.n_features) if self.feature_weight is None else self.feature_weight
-        weights = (weights / weights.max()) ** power
         for where, rows in table.blocks():
-            share = np.einsum("ij,j->i", rows == rows, weights) / weights.sum()
-            distances[where] /= np.where(share > 0, share, 1) ** (1 / power)
+            self._complete(rows, distances[where])
         return distances
 
 
@@ -385,7 +377,7 @@ def load(path: str | os.PathLike[str]) -> Map:
 def _from_parts(parts: dict[str, Any]) -> Map:
     try:
         return Map(**parts)
-    except TypeError as error:
+    except (TypeError, OverflowError, RecursionError) as error:
         raise ValueError(f"its header is corrupt: {error}") from None
 
 

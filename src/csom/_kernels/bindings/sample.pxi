@@ -2,6 +2,12 @@
 # validate them. Whatever it declines goes to Map's general routes, which give the same bits.
 
 from cpython.pycapsule cimport PyCapsule_New
+from cpython.ref cimport Py_XINCREF, PyObject
+
+
+cdef extern from "numpy/arrayobject.h":
+    # It takes over a reference to the dtype.
+    object PyArray_SimpleNewFromDescr(int n_axes, cnp.npy_intp* shape, cnp.PyArray_Descr* dtype)
 
 cdef enum:
     NO_MEMORY = -3  # in place of a winner, as in capi.pxd
@@ -69,21 +75,75 @@ cdef bint singles_are_cheaper(const Search* search, Py_ssize_t n, Py_ssize_t k) 
     if n >= 2 * N_PROBES * TILE:  # from here tiles use an index too
         return False
     if k == 1 and index != NULL and index.screens_singles and index.single_losses < BACKOFF:
-        single = ROW_CYCLES + width + (index.n_axes + 1) * (search.n_units + 2 * width) / LANES
+        single = ROW_CYCLES + width + 1.2 * search.n_units
+        single += (index.n_axes + 1) * (search.n_units + 2 * width) / LANES
     return n * single < 1.25 * (TILED_CALL_CYCLES + round_up(n, TILE) * row_cycles(search, k))
 
 
-cdef inline void find_each(
-    const Search* search, const Rows* rows, void* scratch, Podium podium, Py_ssize_t key_step,
+cdef void find_each(
+    const Search* search, const Rows* rows, char* scratch, Podium* podiums, Py_ssize_t key_step,
     bint measure,
 ) noexcept nogil:
-    """The podium points at the first row's results."""
-    cdef Py_ssize_t i
-    for i in range(rows.n):
-        podium.n = 0
-        find_single(search, row_at(rows, i), scratch, &podium, measure)
-        podium.units += podium.k
-        podium.keys += key_step
+    """Two rows at a time, stage by stage, so that the CPU overlaps their chains of arithmetic.
+
+    The podiums point at the first two rows' results, and each row has its own scratch space.
+    """
+    cdef Single singles[2]
+    cdef vec limits[2]
+    cdef Py_ssize_t first = 0, i
+    while first < rows.n:
+        if search.screens and first + 1 < rows.n:
+            for i in range(2):
+                frame_single(
+                    search, row_at(rows, first + i), scratch + i * single_bytes(search), &singles[i]
+                )
+            for i in range(2):
+                score_single(search, &singles[i], podiums[i].k)
+            for i in range(2):
+                limits[i] = limit_single(search, &singles[i], &podiums[i])
+            for i in range(2):
+                settle_single(
+                    search, row_at(rows, first + i), &singles[i], limits[i], &podiums[i], measure
+                )
+        else:
+            for i in range(min(2, rows.n - first)):
+                find_single(search, row_at(rows, first + i), scratch, &podiums[i], measure)
+        first += 2
+        for i in range(2):
+            podiums[i].n = 0
+            podiums[i].units += 2 * podiums[i].k
+            podiums[i].keys += 2 * key_step
+
+
+cdef object take_entries(cnp.ndarray per_unit, cnp.ndarray winners):
+    """As per_unit.take does, for a tenth of its fixed cost. None if a winner is negative."""
+    cdef const Py_ssize_t* units = <Py_ssize_t*>cnp.PyArray_DATA(winners)
+    cdef Py_ssize_t i, n = cnp.PyArray_DIM(winners, 0), size = cnp.PyArray_ITEMSIZE(per_unit)
+    cdef int n_axes = min(cnp.PyArray_NDIM(per_unit), 2)
+    cdef cnp.npy_intp shape[2]
+    shape[0], shape[1] = n, cnp.PyArray_DIM(per_unit, 1) if n_axes == 2 else 1
+    size *= shape[1]
+    cdef cnp.ndarray out = new_array_of(n_axes, shape, per_unit)
+    cdef char* entry = cnp.PyArray_BYTES(out)
+    cdef bint objects = cnp.PyArray_TYPE(per_unit) == cnp.NPY_OBJECT  # only ever 1-D
+    for i in range(n):
+        if units[i] < 0:
+            return None
+        if size == 8:  # a constant size needs no call
+            memcpy(entry, cnp.PyArray_BYTES(per_unit) + units[i] * 8, 8)
+        else:
+            memcpy(entry, cnp.PyArray_BYTES(per_unit) + units[i] * size, size)
+        if objects:
+            Py_XINCREF((<PyObject**>entry)[0])
+        entry += size
+    return out
+
+
+cdef inline cnp.ndarray new_array_of(int n_axes, cnp.npy_intp* shape, cnp.ndarray model):
+    """With the model's dtype. An array of objects starts with null pointers."""
+    cdef PyObject* dtype = <PyObject*>cnp.PyArray_DESCR(model)
+    Py_XINCREF(dtype)
+    return PyArray_SimpleNewFromDescr(n_axes, shape, <cnp.PyArray_Descr*>dtype)
 
 
 cdef class Responder:
@@ -105,7 +165,7 @@ cdef class Responder:
         self._shares = np.zeros(space.padded)
         self._shares[:space.width] = weights / weights.sum()
         self.search, self.shares = &searcher.search, as_doubles(self._shares, space.padded)
-        self.intake = Intake(space.width, names, general, single_bytes(&searcher.search))
+        self.intake = Intake(space.width, names, general, 2 * single_bytes(&searcher.search))
         self.export = Export(&searcher.search, searcher.search.n_units, space.width, find_exported)
         self.plain_cycles = plain_single_cycles(&searcher.search)
         self._searcher = searcher
@@ -164,7 +224,9 @@ cdef class Responder:
         """Each row's winner, or its k best units in order; with their distances on request."""
         self.check_bound()
         cdef int overflow
-        cdef long long count = PyLong_AsLongLongAndOverflow(k, &overflow) if type(k) is int else 0
+        cdef long long count = 0
+        if type(k) is int:
+            count = 1 if k == 1 else PyLong_AsLongLongAndOverflow(k, &overflow)
         if 0 < count <= self.export.n_units and (
             n_jobs is None or (type(n_jobs) is int and n_jobs != 0)
         ):
@@ -176,22 +238,26 @@ cdef class Responder:
     def _look_up_usual(self, cnp.ndarray per_unit not None, X):
         """The winners' entries. None for unusual input, or if one has no winner."""
         found = self.find_usual(X, False)
+        if found is None:
+            return None
+        if not cnp.PyArray_ISCARRAY_RO(per_unit) or len(per_unit) != self.export.n_units:
+            raise ValueError("expected a contiguous array with an entry for each unit")
         if type(found) is int:
             if found < 0:
                 return None
             return per_unit[found] if cnp.PyArray_NDIM(per_unit) == 1 else per_unit[found].copy()
-        if found is None:
-            return None
-        cdef const Py_ssize_t* units = <Py_ssize_t*>cnp.PyArray_DATA(<cnp.ndarray>found)
-        cdef Py_ssize_t i
-        for i in range(cnp.PyArray_DIM(<cnp.ndarray>found, 0)):
-            if units[i] < 0:
-                return None
-        return per_unit.take(found, 0)
+        return take_entries(per_unit, <cnp.ndarray>found)
 
-    def _measure_usual(self, X):
-        """Distances to the winners, completed for gaps. None for unusual input."""
-        return self.find_usual(X, True)
+    def _novelty_usual(self, X, double threshold):
+        """Distances to the winners, completed for gaps, over the threshold; or None."""
+        cdef Py_ssize_t i
+        found = self.find_usual(X, True)
+        if type(found) is float:
+            return <double>found / threshold
+        if found is not None:
+            for i in range(cnp.PyArray_DIM(<cnp.ndarray>found, 0)):
+                (<double*>cnp.PyArray_DATA(<cnp.ndarray>found))[i] /= threshold
+        return found
 
     cdef object find_usual(self, X, bint novelty):
         """The winner of one sample or the winners of a few; for `novelty`, the completed
@@ -267,19 +333,21 @@ cdef class Responder:
     ) except -1:
         """False if a row is out of range. With one winner and no distances, `keys` is None."""
         cdef double stack[STACK_DOUBLES]
-        cdef double key
-        cdef Podium podium = Podium(k, 0, <Py_ssize_t*>cnp.PyArray_DATA(units), &key)
-        cdef Py_ssize_t i, key_step = 0
-        if keys is not None:
-            podium.keys, key_step = <double*>cnp.PyArray_DATA(keys), k
-        cdef double* scratch = self.intake.lend(stack)
+        cdef double unwanted[2]
+        cdef Podium podiums[2]
+        cdef Py_ssize_t* winners = <Py_ssize_t*>cnp.PyArray_DATA(units)
+        cdef Py_ssize_t i, key_step = 0 if keys is None else k
+        cdef double* distances = &unwanted[0] if keys is None else <double*>cnp.PyArray_DATA(keys)
+        for i in range(2):
+            podiums[i] = Podium(k, 0, winners + i * k, distances + i * k)
+        cdef char* scratch = <char*>self.intake.lend(stack)
         if rows.n * self.plain_cycles < RELEASE_CYCLES:
-            find_each(self.search, rows, scratch, podium, key_step, measure)
+            find_each(self.search, rows, scratch, podiums, key_step, measure)
         else:
             with nogil:
-                find_each(self.search, rows, scratch, podium, key_step, measure)
+                find_each(self.search, rows, scratch, podiums, key_step, measure)
         self.intake.take_back(scratch)
         for i in range(rows.n):
-            if podium.units[i * k] == OUT_OF_RANGE:
+            if winners[i * k] == OUT_OF_RANGE:
                 return False
         return True

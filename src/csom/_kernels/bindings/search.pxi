@@ -1,8 +1,5 @@
 # The Python face of the search handle.
 
-cdef enum:
-    STACK_BYTES = 24576  # a single row's scratch space comes from the stack up to this size
-
 cdef double PAUSE_SECONDS = 0.12  # a long search checks for Ctrl-C about this often
 
 
@@ -12,7 +9,6 @@ cdef class Searcher:
 
     cdef Search search
     cdef object borrowed
-    cdef void* big_scratch
     cdef double singles_until_index
     cdef readonly double steps  # done in tiles so far, and what scanning would have taken
     cdef readonly double scan_steps
@@ -30,8 +26,6 @@ cdef class Searcher:
         self.borrowed = (measure, codebook, bias)
         with nogil:
             open_search(&self.search, &measure.space, vectors, n, biases, n_threads)
-        if single_bytes(&self.search) > STACK_BYTES:
-            self.big_scratch = take(&self.search.arena, single_bytes(&self.search))
         if self.search.arena.failed:
             raise MemoryError
         self.singles_until_index = INFINITY
@@ -116,38 +110,6 @@ cdef class Searcher:
             job.index != NULL and job.index.lost and self.steps > 0.9 * self.scan_steps
         )
         return status == 0
-
-    def find_one(self, object sample, bint measure):
-        """The winner, or (winner, distance). None unless given a plain row that is in range."""
-        cdef char scratch[STACK_BYTES]
-        cdef Py_ssize_t winner
-        cdef double distance
-        cdef Podium podium = Podium(1, 0, &winner, &distance)
-        if type(sample) is not ndarray:
-            return None
-        cdef cnp.ndarray array = <cnp.ndarray>sample
-        cdef int kind = cnp.PyArray_TYPE(array)
-        if not (
-            cnp.PyArray_NDIM(array) == 1 and cnp.PyArray_DIM(array, 0) == self.search.space.width
-            and (kind == cnp.NPY_FLOAT or kind == cnp.NPY_DOUBLE) and cnp.PyArray_ISCARRAY_RO(array)
-        ):
-            return None
-        cdef Row row = Row(cnp.PyArray_BYTES(array), kind == cnp.NPY_DOUBLE)
-        if self.singles_until_index < INFINITY:
-            self.singles_until_index -= 1
-            if self.singles_until_index < 0:
-                self.singles_until_index = INFINITY
-                self.need_index(PROJECTED, 1)
-        if self.big_scratch == NULL:
-            find_single(&self.search, row, scratch, &podium, measure)
-        else:
-            with cython.critical_section(self):
-                find_single(&self.search, row, self.big_scratch, &podium, measure)
-        if winner == OUT_OF_RANGE:
-            return None
-        if measure:
-            return winner, distance
-        return winner
 
 
 def principal_components(

@@ -148,19 +148,29 @@ cdef double minkowski_distance(
 
 cdef double cosine_distance(const Space* space, const double* x, const double* w) noexcept nogil:
     """One minus the cosine, over the features that both rows have. A zero row is at 1."""
-    cdef dvec zero = d_splat(0), dot = zero, x_square = zero, w_square = zero
-    cdef dvec a, b, product
-    cdef Py_ssize_t j = 0
-    while j < space.width:
-        a = d_mul(load_chunk(double_row(x), j, space.width), d_load(space.factor + j))
-        b = d_mul(load_chunk(double_row(w), j, space.width), d_load(space.factor + j))
-        product = d_abs(d_mul(a, b))  # NaN where either is missing
-        a = d_if_less(d_splat(-1), product, a, zero)
-        b = d_if_less(d_splat(-1), product, b, zero)
-        dot = d_fma(a, b, dot)
-        x_square = d_fma(a, a, x_square)
-        w_square = d_fma(b, b, w_square)
-        j += DLANES
+    cdef dvec zero = d_splat(0), a, b, product
+    cdef dvec dots[8]  # eight running sums however wide a vector is: one alone rounds too much
+    cdef dvec x_squares[8]
+    cdef dvec w_squares[8]
+    cdef Py_ssize_t step, i, j
+    for i in range(8 // DLANES):
+        dots[i] = x_squares[i] = w_squares[i] = zero
+    for step in range(ceil_div(space.width, 8)):
+        for i in range(8 // DLANES):
+            j = 8 * step + i * DLANES
+            if j < space.width:
+                a = d_mul(load_chunk(double_row(x), j, space.width), d_load(space.factor + j))
+                b = d_mul(load_chunk(double_row(w), j, space.width), d_load(space.factor + j))
+                product = d_abs(d_mul(a, b))  # NaN where either is missing
+                a = d_if_less(d_splat(-1), product, a, zero)
+                b = d_if_less(d_splat(-1), product, b, zero)
+                dots[i] = d_fma(a, b, dots[i])
+                x_squares[i] = d_fma(a, a, x_squares[i])
+                w_squares[i] = d_fma(b, b, w_squares[i])
+    cdef dvec dot = dots[0], x_square = x_squares[0], w_square = w_squares[0]
+    for i in range(1, 8 // DLANES):
+        dot = d_add(dot, dots[i])
+        x_square, w_square = d_add(x_square, x_squares[i]), d_add(w_square, w_squares[i])
     cdef double lengths = sqrt(d_total(x_square)) * sqrt(d_total(w_square))
     return min(max(1 - d_total(dot) / lengths, 0.0), 2.0) if lengths > 0 else 1.0
 

@@ -6,6 +6,7 @@ cdef struct Single:
     float* observed
     float* scores  # one for each unit, and infinity up to whole vectors
     Py_ssize_t n_vectors
+    float square  # the framed row's squared length
 
 
 cdef inline Py_ssize_t single_bytes(const Search* search) noexcept nogil:
@@ -127,37 +128,44 @@ cdef float mask_gaps(const Search* search, Single* single) noexcept nogil:
     return squared_length(single.framed, search.space.padded)
 
 
-cdef void find_single(
-    const Search* search, Row row, void* scratch, Podium* podium, bint measure
+cdef inline inlined frame_single(
+    const Search* search, Row row, void* scratch, Single* single
 ) noexcept nogil:
-    """Fill an empty podium. Its keys are distances if `measure` is set."""
-    cdef Py_ssize_t padded = search.space.padded, v, unit
-    cdef Single single
+    cdef Py_ssize_t padded = search.space.padded
     single.values = <double*>align(scratch)
-    if not search.screens:
-        settle_all(search, row, single.values, podium)
-        return
     single.framed = <float*>(single.values + padded)
     single.observed = single.framed + padded
     single.scores = single.observed + padded
     single.n_vectors = ceil_div(search.n_units, LANES)
     v_store(single.framed + padded - LANES, v_splat(0))
     frame_row(&search.frame, row, single.framed)
-    cdef float square = squared_length(single.framed, padded)
-    cdef Mask mask = Mask(single.observed)
-    if square != square:
-        square = mask_gaps(search, &single)
-        score_units(search, &mask, &single)
-    elif podium.k > 1 or not square <= TAME or not screen_single(search, &single, square):
-        score_units(search, <NoMask*>NULL, &single)
+    single.square = squared_length(single.framed, padded)
 
-    cdef vec limit = least_score(&single) if podium.k == 1 else kth_score(&single, podium)
-    limit = v_fma(limit, v_splat(search.stretch), gap_slack(search, v_splat(square)))
-    if not (square <= TAME and v_first(limit) < INFINITY):
+
+cdef void score_single(const Search* search, Single* single, Py_ssize_t k) noexcept nogil:
+    cdef Mask mask = Mask(single.observed)
+    if single.square != single.square:
+        single.square = mask_gaps(search, single)
+        score_units(search, &mask, single)
+    elif k > 1 or not single.square <= TAME or not screen_single(search, single, single.square):
+        score_units(search, <NoMask*>NULL, single)
+
+
+cdef inline vec limit_single(const Search* search, Single* single, Podium* podium) noexcept nogil:
+    """The score that a unit must be within to contend."""
+    cdef vec limit = least_score(single) if podium.k == 1 else kth_score(single, podium)
+    return v_fma(limit, v_splat(search.stretch), gap_slack(search, v_splat(single.square)))
+
+
+cdef inline inlined settle_single(
+    const Search* search, Row row, Single* single, vec limit, Podium* podium, bint measure
+) noexcept nogil:
+    cdef Py_ssize_t v, unit
+    if not (single.square <= TAME and v_first(limit) < INFINITY):
         settle_all(search, row, single.values, podium)
         return
     if podium.k == 1:
-        podium.units[0] = only_unit_within(&single, limit)
+        podium.units[0] = only_unit_within(single, limit)
         if podium.units[0] >= 0:
             if measure:
                 measure_podium(search, row, single.values, podium)
@@ -174,3 +182,16 @@ cdef void find_single(
             lanes &= lanes - 1
             offer_unit(search, single.values, unit, podium)
     sort_podium(podium)
+
+
+cdef void find_single(
+    const Search* search, Row row, void* scratch, Podium* podium, bint measure
+) noexcept nogil:
+    """Fill an empty podium. Its keys are distances if `measure` is set."""
+    cdef Single single
+    if not search.screens:
+        settle_all(search, row, <double*>align(scratch), podium)
+        return
+    frame_single(search, row, scratch, &single)
+    score_single(search, &single, podium.k)
+    settle_single(search, row, &single, limit_single(search, &single, podium), podium, measure)
