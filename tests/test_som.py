@@ -202,7 +202,8 @@ AWKWARD = {
 @pytest.mark.parametrize("init", STARTS)
 @pytest.mark.parametrize(
     "options",
-    [{}, {"shape": (5, 6), "epochs": 1, "scale": "standard"}, {"metric": "cosine", "toroidal": True},
+    [{}, {"shape": (5, 6), "epochs": 1, "scale": "standard"},
+     {"metric": "cosine", "toroidal": True},
      {"shape": (5, 6), "algorithm": "online", "epochs": 1, "scale": "range"}],
 )  # fmt: skip
 def test_awkward_data_gives_a_finite_map(case, init, options):
