@@ -77,7 +77,10 @@ cdef bint singles_are_cheaper(const Search* search, Py_ssize_t n, Py_ssize_t k) 
     if k == 1 and index != NULL and index.screens_singles and index.single_losses < BACKOFF:
         single = ROW_CYCLES + width + 1.2 * search.n_units
         single += (index.n_axes + 1) * (search.n_units + 2 * width) / LANES
-    return n * single < 1.25 * (TILED_CALL_CYCLES + round_up(n, TILE) * row_cycles(search, k))
+    cdef double tiled = round_up(n, TILE) * row_cycles(search, k)
+    if index != NULL and index.flat and not index.lost:
+        tiled = round_up(n, TILE) * (index.n_axes * (width + search.n_units) / TILE + 0.7 * width)
+    return n * single < 1.25 * (TILED_CALL_CYCLES + tiled)
 
 
 cdef void find_each(

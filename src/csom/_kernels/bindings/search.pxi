@@ -58,7 +58,9 @@ cdef class Searcher:
     cdef Index* choose_index(self, const Rows* rows, bint hinted, int n_threads) noexcept:
         cdef IndexKind kind = index_kind(&self.search, mostly_gaps(rows))
         cdef double n_tiles = rows.n / <double>TILE
-        if n_tiles < 2 * N_PROBES or not could_prune(&self.search, kind, hinted):
+        if not could_prune(&self.search, kind, hinted):
+            return NULL
+        if n_tiles < 2 * N_PROBES and not screens_flat(&self.search):  # too few rows for packets
             return NULL
         if self.search.indexes[<int>kind] == NULL:
             self.search.cycles_scanned += n_tiles * scan_cost(&self.search)
