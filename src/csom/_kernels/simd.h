@@ -20,7 +20,7 @@ typedef __m512d dvec;
 enum { LANES = 16, DLANES = 8, TILE_VECTORS = 2, UNITS_PER_STEP = 8 };
 #define X86(op) _mm512_##op
 #define FIRST(n) ((__mmask8)((1u << (n)) - 1))
-#define v_le_bits(a, b) _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ)
+#define v_le_bits(a, b) ((unsigned)_mm512_cmp_ps_mask(a, b, _CMP_LE_OQ))
 #define d_le_bits(a, b) _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ)
 #define v_if_less(a, b, x, y) _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), y, x)
 #define d_if_less(a, b, x, y) _mm512_mask_blend_pd(_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ), y, x)
