@@ -2,8 +2,8 @@
 
 import argparse
 import multiprocessing
-import resource
 import time
+from pathlib import Path
 
 import numpy as np
 import workloads
@@ -77,6 +77,11 @@ def stages(chosen, budget):
         print_row(f"{name} {side}x{side}", *map(seconds, times))
 
 
+def peak_bytes():
+    """This process's own peak, on Linux. getrusage would give its parent's if that is higher."""
+    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+
+
 def large_fit(n_rows, n_features, side):
     """Rows of fashion32 with a little noise. Runs in a fresh process, to see its peak memory."""
     source, rng = workloads.rows("fashion32")[:, :n_features], np.random.default_rng(0)
@@ -85,10 +90,10 @@ def large_fit(n_rows, n_features, side):
         block[:] = source[rng.integers(len(source), size=len(block))]
         block += rng.normal(0, 0.2, block.shape)
     som = csom.SOM((side, side), random_state=0, verbose=False)
-    before, began = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
+    before, began = peak_bytes(), time.perf_counter()
     som.fit(X)
     elapsed = time.perf_counter() - began
-    extra = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024
+    extra = peak_bytes() - before
     sizes = (extra, 64e6 + 32 * n_rows + X.nbytes / 4, som.codebook_.nbytes)
     return seconds(elapsed), *(f"{size / 1e6:.0f} MB" for size in sizes)
 

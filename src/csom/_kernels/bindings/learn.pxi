@@ -39,9 +39,10 @@ cdef class Geometry:
         """Spread each unit's sums over its neighbourhood, in place. See `aligned_zeros`."""
         cdef Py_ssize_t width = round_up(cnp.PyArray_SIZE(sums) // self.grid.n_units, DLANES)
         cdef double* values = as_doubles(sums, self.grid.n_units * width)
-        cdef Watch watch = Watch(NULL, 0, False)
+        cdef Watch watch
         cdef bint done
         watch.interrupted = signal_raised
+        watch.cycles, watch.stopped = 0, False
         with nogil:
             done = smooth_sums(
                 &self.grid, self.regular, self.hexagonal, <Neighborhood>neighborhood, radius,

@@ -11,6 +11,7 @@ cdef struct Taps:
 cdef struct Watch:  # lets the caller stop a long job
     bint (*interrupted)() noexcept nogil
     double cycles  # that the calling thread has spent since it last asked
+    char gap[ALIGNMENT]  # keeps those writes off the cache line that every thread reads
     bint stopped
 
 cdef struct Smoothing:
@@ -27,7 +28,9 @@ cdef inline void spend(Watch* watch, double cycles) noexcept nogil:
     if threadid() == 0:
         watch.cycles += cycles
         if watch.cycles > 1e8:
-            watch.cycles, watch.stopped = 0, watch.stopped or watch.interrupted()
+            watch.cycles = 0
+            if watch.interrupted():
+                watch.stopped = True
 
 
 cdef inline inlined blend_vectors(
