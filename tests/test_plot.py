@@ -1,4 +1,5 @@
 import io
+from inspect import signature
 
 import matplotlib
 import numpy as np
@@ -210,3 +211,35 @@ def test_mistakes(iris):
         with pytest.raises(ValueError, match=message):
             call()
     assert not pyplot.get_fignums()
+
+
+def test_every_panel_takes_a_title(iris):
+    som, frame, y = iris
+    needed = {"values": np.arange(42), "X": frame, "y": y, "feature": 0}
+    needed |= {"map": som, "estimator": som, "points": np.eye(3), "order": [0, 1, 2]}
+    ax = pyplot.subplots()[1]
+    for name in sorted({*plot.__all__} - {"components", "unfolding"}):
+        function = getattr(plot, name)
+        given = {key: needed[key] for key in signature(function).parameters if key in needed}
+        assert function(**given, ax=ax, title=name).axes.get_title() == name
+
+
+def test_features_that_training_never_saw_stay_blank(rng):
+    X = np.where([True, False, True, True], 5 + rng.random((100, 4)), np.nan)
+    som = csom.SOM((1, 2), feature_weight=[1, 0, 1, 1], random_state=0).fit(X)
+    image = plot.tiles(som, (1, 4)).get_array()
+    spots = np.arange(1, 16, 2) * image.shape[1] // 16
+    assert image.mask.all(axis=0)[spots].tolist() == [False, True, False, False] * 2
+    assert plot.component(som, 1).get_array().mask.all()
+    line = plot.profiles(som, same_scale=True).get_paths()[0].vertices
+    assert np.isnan(line[:, 1]).tolist() == [False, True, False, False]
+    with pytest.raises(ValueError, match="no values of"):
+        plot.net(som, features=[0, 1])
+
+
+def test_origin_turns_each_tile_and_leaves_the_units_in_place():
+    source = csom.Map([[0, 1], [2, 3], [4, 5], [6, 7]], csom.Lattice((2, 2), "rect"))
+    drawn = plot.tiles(source, (2, 1), origin="lower")
+    image = drawn.get_array()
+    column = image[np.arange(1, 8, 2) * len(image) // 8, image.shape[1] // 3]
+    assert drawn.origin == "upper" and column.tolist() == [1, 0, 5, 4]

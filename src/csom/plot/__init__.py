@@ -1,7 +1,7 @@
 """Pictures of a map, drawn with matplotlib. Each takes a `Map`, or a fitted estimator.
 
-A function that draws one panel takes `ax`, makes a figure if it gets none, and returns the artist
-that it drew, whose `axes` and `figure` are at hand.
+A function that draws one panel takes `ax` and `title`, makes a figure if it gets no axes, and
+returns the artist that it drew, whose `axes` and `figure` are at hand.
 """
 
 try:

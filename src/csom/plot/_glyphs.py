@@ -12,7 +12,7 @@ from csom._labels import encode_labels, look_up
 from csom._map import as_map
 from csom._sheet import CATEGORY_COLORS, EMPTY_COLOR
 from csom.cluster._summary import count_pairs
-from csom.plot._panel import Panel, add_legend, category_colors
+from csom.plot._panel import Panel, add_legend, category_colors, learnt_vectors
 
 _ARC = np.linspace(0, 1, 32)
 
@@ -20,7 +20,7 @@ _ARC = np.linspace(0, 1, 32)
 class _Blocks:
     """The sheet in blocks of `side` by `side` units, each at least so many points wide."""
 
-    def __init__(self, panel: Panel, least_points: float) -> None:
+    def __init__(self, panel: Panel, least_points: float, remark: str) -> None:
         sheet = panel.sheet
         self.side = side = math.ceil(least_points / panel.points)
         rows, cols = sheet.rows // side, sheet.cols // side
@@ -32,17 +32,17 @@ class _Blocks:
             first = np.unique(self.owners, return_index=True)[1]
             self.centres = sheet.low + (np.column_stack([cols, rows])[first] + 0.5) * pitch
             self.size = pitch.min()
+            panel.remark(remark.format(side))
         else:
             self.size = 0.85 if sheet.hexagonal else 1
         gaps = np.linalg.norm(sheet.centres - self.centres[self.owners], axis=1)
         order = np.lexsort((gaps, self.owners))
         self.middles = order[np.diff(self.owners[order], prepend=-1) != 0]
 
-    def titled(self, title: str, note: str) -> str:
-        return title if self.side == 1 else f"{title} ({note.format(self.side)})"
 
-
-def class_shares(map: Any, X: Any, y: Any, *, ax: Axes | None = None) -> PolyCollection:
+def class_shares(
+    map: Any, X: Any, y: Any, *, ax: Axes | None = None, title: str | None = "Class shares"
+) -> PolyCollection:
     """A pie of each unit's labels, whose area grows with its rows.
 
     With more labels than colours, the rarest are put together.
@@ -57,9 +57,8 @@ def class_shares(map: Any, X: Any, y: Any, *, ax: Axes | None = None) -> PolyCol
         places = np.full(len(names), len(kept))
         places[kept] = np.arange(len(kept))
         names, codes = [*classes[kept], "all others"], look_up(places, codes, -1)
-    panel = Panel(source, ax)
-    blocks = _Blocks(panel, 11)
-    panel.ax.set_title(blocks.titled("Class shares", "blocks of {0} by {0} units"))
+    panel = Panel(source, ax, title)
+    blocks = _Blocks(panel, 11, "blocks of {0} by {0} units")
     if blocks.side == 1 and not panel.ax.collections:
         panel.cells(facecolor="#f4f4f4")
     counts = count_pairs(
@@ -81,20 +80,23 @@ def class_shares(map: Any, X: Any, y: Any, *, ax: Axes | None = None) -> PolyCol
 
 
 def profiles(
-    map: Any, *, same_scale: bool = False, ax: Axes | None = None, **style: Any
+    map: Any,
+    *,
+    same_scale: bool = False,
+    ax: Axes | None = None,
+    title: str | None = "Profiles",
+    **style: Any,
 ) -> LineCollection:
     """Each unit's vector as a line, from the first feature to the last.
 
     Each feature spans its own range on the map; pass `same_scale` for spectra and time series.
     """
     source = as_map(map)
-    panel = Panel(source, ax)
-    blocks = _Blocks(panel, 14)
-    panel.ax.set_title(blocks.titled("Profiles", "one unit in {0} each way"))
-    axis = None if same_scale else 0
-    low, high = source.codebook.min(axis=axis), source.codebook.max(axis=axis)
-    vectors = source.codebook[blocks.middles]
-    heights = ((high + low) / 2 - vectors) / np.where(high > low, high - low, 1)
+    panel = Panel(source, ax, title)
+    blocks = _Blocks(panel, 14, "one unit in {0} each way")
+    vectors, axis = learnt_vectors(source), None if same_scale else 0
+    low, high = np.fmin.reduce(vectors, axis=axis), np.fmax.reduce(vectors, axis=axis)
+    heights = ((high + low) / 2 - vectors[blocks.middles]) / np.where(high > low, high - low, 1)
     heights = np.repeat(heights, 2, axis=1) if source.n_features == 1 else heights
     across = np.broadcast_to(np.linspace(-0.37, 0.37, heights.shape[1]), heights.shape)
     size = 1 if blocks.side == 1 else blocks.size
@@ -113,12 +115,18 @@ def profiles(
 
 
 def tiles(
-    map: Any, shape: tuple[int, ...] | None = None, *, ax: Axes | None = None, **style: Any
+    map: Any,
+    shape: tuple[int, ...] | None = None,
+    *,
+    ax: Axes | None = None,
+    title: str | None = "Units",
+    **style: Any,
 ) -> AxesImage | PolyCollection:
     """Each unit's vector as an image of `(height, width)`, or `(height, width, 3)` in colour.
 
     By default the images are square and grey. Colours run to 1, or else to 255. `style` goes to
-    `imshow`. With `(1, 1, 3)`, each unit is one colour, which fills its cell.
+    `imshow`, and `origin="lower"` turns each image over. With `(1, 1, 3)`, each unit is one
+    colour, which fills its cell. Features that training never saw stay blank.
     """
     source = as_map(map)
     shape = (math.isqrt(source.n_features),) * 2 if shape is None else tuple(shape)
@@ -127,16 +135,18 @@ def tiles(
             f"shape must be (height, width) or (height, width, 3), and hold the map's "
             f"{source.n_features} features, unlike {shape}"
         )
-    panel, longest, vectors = Panel(source, ax, "Units"), max(shape[:2]), source.codebook
+    panel, longest, vectors = Panel(source, ax, title), max(shape[:2]), learnt_vectors(source)
     if len(shape) == 3:
-        vectors = np.clip(vectors / (255 if vectors.max() > 1.5 else 1), 0, 1)
+        vectors = np.clip(vectors / (255 if source.codebook.max() > 1.5 else 1), 0, 1)
         if longest == 1:
-            return panel.cells(facecolor=vectors, **style)
-    blocks = _Blocks(panel, min(12, 1.5 * longest))
-    panel.ax.set_title(blocks.titled("Units", "one in {0} each way"))
+            return panel.cells(facecolor=np.nan_to_num(vectors), **style)
+    blocks = _Blocks(panel, min(8, 1.5 * longest), "one in {0} each way")
     images = vectors[blocks.middles].reshape(-1, *shape)
+    if style.pop("origin", "upper") == "lower":  # imshow would move the units too
+        images = images[:, ::-1]
     if len(shape) == 3:
-        images = np.pad(images, [(0, 0)] * 3 + [(0, 1)], constant_values=1)
+        opaque = np.isfinite(images).all(axis=3, keepdims=True)
+        images = np.concatenate([np.nan_to_num(images), opaque], axis=3)
     zoom = math.ceil(
         min(32, 2000 * blocks.size / max(panel.sheet.high - panel.sheet.low)) / longest
     )

@@ -25,6 +25,7 @@ class View:
 
     def __init__(self, source: Map, features: Sequence[int | str] | None, basis: Array) -> None:
         self._space, self._pca = source._space, None
+        chosen = features is not None
         if features is None and (source.n_features <= 2 or len(basis) < 2):
             features = [0, min(1, source.n_features - 1)]
         if features is None:
@@ -36,6 +37,9 @@ class View:
             raise ValueError(f"features must be two names or indices, not {features!r}")
         else:
             found = [find_feature(source, feature) for feature in features]
+            for index, name in found:
+                if chosen and source.unobserved is not None and source.unobserved[index]:
+                    raise ValueError(f"the map was trained with no values of {name!r}")
             self._columns, self.names = [f[0] for f in found], [literal(f[1], 60) for f in found]
 
     def places(self, vectors: Array) -> Floats:
@@ -47,8 +51,8 @@ class View:
     def _scaled(self, vectors: Array) -> Floats:
         return self._space.normalise(vectors) * self._space.factor
 
-    def prepare(self, ax: Axes | None, rows: Array | None) -> Axes:
-        ax = axes_or_new(ax)
+    def prepare(self, ax: Axes | None, title: str | None, rows: Array | None) -> Axes:
+        ax = axes_or_new(ax, title)
         ax.set(xlabel=self.names[0], ylabel=self.names[1])
         if rows is not None:
             size = np.clip(8000 / max(1, len(rows)), 1, 12)
@@ -63,23 +67,26 @@ def net(
     features: Sequence[int | str] | None = None,
     *,
     ax: Axes | None = None,
+    title: str | None = None,
     **style: Any,
 ) -> LineCollection:
     """The net over a sample of the rows, in two features or else on its principal plane."""
     source = as_map(map)
     view = View(source, features, source.codebook)
-    ax = view.prepare(ax, None if X is None else filled_sample(source, X, _MAX_DOTS))
+    ax = view.prepare(ax, title, None if X is None else filled_sample(source, X, _MAX_DOTS))
     return draw_net(ax, source, view.places(source.codebook), **style)
 
 
-def sammon(map: Any, *, ax: Axes | None = None, **style: Any) -> LineCollection:
+def sammon(
+    map: Any, *, ax: Axes | None = None, title: str | None = "Sammon projection", **style: Any
+) -> LineCollection:
     """The net in Sammon's projection, which keeps the units' distances, the short ones best.
 
     On a map of over 400 units, so many are projected and the others placed among them.
     """
     source = as_map(map)
-    ax = axes_or_new(ax)
-    ax.set(title="Sammon projection", xticks=[], yticks=[])
+    ax = axes_or_new(ax, title)
+    ax.set(xticks=[], yticks=[])
     ax.set_aspect("equal", adjustable="datalim")
     return draw_net(ax, source, sammon_places(source), **style)
 

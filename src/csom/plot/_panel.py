@@ -21,25 +21,29 @@ INK = "#1d2329"
 MANY_SHAPES = 2500  # beyond this, a vector file holds them as one image
 
 
-def axes_or_new(ax: Axes | None, size: tuple[float, float] = (6, 4.8)) -> Axes:
-    return pyplot.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
+def axes_or_new(ax: Axes | None, title: str | None, size: tuple[float, float] = (6, 4.8)) -> Axes:
+    """With no title, given axes keep theirs."""
+    ax = pyplot.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
+    if title is not None:
+        ax.set_title(literal(title, 80))
+    return ax
 
 
 class Panel:
     """Axes that show a map's sheet, with row 0 at the top."""
 
-    def __init__(self, source: Map, ax: Axes | None, title: str | None = None) -> None:
+    def __init__(self, source: Map, ax: Axes | None, title: str | None) -> None:
         self.sheet = sheet = Sheet(source)
         width, height = extent = sheet.high - sheet.low
         inches = min(7.5 / width, 5 / height)
         self.ax = ax = axes_or_new(
-            ax, (width * inches + 1.3, height * inches + (1.3 if width > 3 * height else 0.5))
+            ax,
+            title,
+            (width * inches + 1.3, height * inches + (1.3 if width > 3 * height else 0.5)),
         )
         low, high = sheet.low - 0.005 * extent.max(), sheet.high + 0.005 * extent.max()
         ax.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]), aspect="equal")
         ax.set_axis_off()
-        if title is not None:
-            ax.set_title(literal(title, 60))
         # About how many points lie between two centres, once the figure is laid out.
         self.points = 0.9 * min(ax.bbox.size / extent) * 72 / ax.figure.dpi
 
@@ -62,6 +66,10 @@ class Panel:
         """Pale cells, unless something is drawn here already."""
         if not self.ax.collections:
             self.cells(facecolor=EMPTY_COLOR)
+
+    def remark(self, text: str) -> None:
+        """Say in the title that the picture shows only a part."""
+        self.ax.set_title(f"{self.ax.get_title()} ({text})".strip())
 
     def colorbar(self, drawn: Any, label: str = "", **options: Any) -> None:
         width, height = self.sheet.high - self.sheet.low
@@ -102,6 +110,12 @@ def add_legend(ax: Axes, names: Sequence[Any] | np.ndarray[Any, Any]) -> None:
             handlelength=1,
             handletextpad=0.2,
         )
+
+
+def learnt_vectors(source: Map) -> Floats:
+    """The codebook, with NaN for the features that training never saw."""
+    unobserved = source.unobserved
+    return source.codebook if unobserved is None else np.where(unobserved, np.nan, source.codebook)
 
 
 def find_feature(source: Map, feature: int | str) -> tuple[int, str]:

@@ -16,7 +16,7 @@ from csom._config import thread_count
 from csom._map import Map, as_map
 from csom._sheet import Sheet, is_dark
 from csom._types import Floats
-from csom.plot._panel import INK, Panel, find_feature
+from csom.plot._panel import INK, Panel, find_feature, learnt_vectors
 
 _MAX_PLANES = 100
 # It stops short of white, so that one row does not look like none.
@@ -32,19 +32,31 @@ def values(
     colorbar: bool = True,
     **style: Any,
 ) -> PolyCollection:
-    """Colour each unit by a number of your own. `style` goes to the cells: `cmap`, `clim`, ..."""
+    """Colour each unit by a number of your own, or grey for NaN.
+
+    `style` goes to the cells: `cmap`, `clim` and so on.
+    """
     source, numbers = as_map(map), np.ravel(values)
     if len(numbers) != source.n_units:
         raise ValueError(f"values must hold {source.n_units} numbers, not {len(numbers)}")
     panel = Panel(source, ax, title)
-    drawn = panel.cells(array=np.ma.masked_invalid(numbers), **style)
-    if colorbar:
+    known = np.ma.masked_invalid(numbers)
+    if np.ma.is_masked(known):
+        panel.backdrop()
+    drawn = panel.cells(array=known, **style)
+    if colorbar and known.count():
         panel.colorbar(drawn)
     return drawn
 
 
 def umatrix(
-    map: Any, *, between: bool = False, ax: Axes | None = None, colorbar: bool = True, **style: Any
+    map: Any,
+    *,
+    between: bool = False,
+    ax: Axes | None = None,
+    title: str | None = "U-matrix",
+    colorbar: bool = True,
+    **style: Any,
 ) -> PolyCollection:
     """Each unit's mean distance to its neighbours: bright ridges part groups.
 
@@ -52,7 +64,7 @@ def umatrix(
     maps a dot marks each unit.
     """
     source = as_map(map)
-    heights, title = source.umatrix().ravel(), style.pop("title", "U-matrix")
+    heights = source.umatrix().ravel()
     if not between:
         return values(source, heights, ax=ax, title=title, colorbar=colorbar, **style)
     panel = Panel(source, ax, title)
@@ -85,12 +97,13 @@ def _between_units(source: Map, sheet: Sheet) -> tuple[Floats, Floats]:
 
 
 def component(
-    map: Any, feature: int | str, *, ax: Axes | None = None, **style: Any
+    map: Any, feature: int | str, *, ax: Axes | None = None, title: str | None = None, **style: Any
 ) -> PolyCollection:
     """One feature's value at each unit, in the data's own units."""
     source = as_map(map)
     index, name = find_feature(source, feature)
-    return values(source, source.codebook[:, index], ax=ax, title=style.pop("title", name), **style)
+    plane = learnt_vectors(source)[:, index]
+    return values(source, plane, ax=ax, title=name if title is None else title, **style)
 
 
 def components(
@@ -124,12 +137,18 @@ def components(
 
 
 def hits(
-    map: Any, X: Any, *, ax: Axes | None = None, colorbar: bool = True, **style: Any
+    map: Any,
+    X: Any,
+    *,
+    ax: Axes | None = None,
+    title: str | None = "Hits",
+    colorbar: bool = True,
+    **style: Any,
 ) -> PolyCollection:
     """How many rows each unit wins. Counts are written where they fit; empty units are white."""
     source = as_map(map)
     counts = source.hits(X).ravel()
-    panel = Panel(source, ax, style.pop("title", "Hits"))
+    panel = Panel(source, ax, title)
     most = max(1, counts.max())
     usual: dict[str, Any] = {"cmap": _BLUES, "clim": (0, most)}
     drawn = panel.cells(array=np.ma.masked_equal(counts, 0), **usual | style)

@@ -14,27 +14,31 @@ from csom._types import Indices
 from csom.plot._panel import INK, Panel, add_legend, category_colors, literal
 
 
-def clusters(map: Any, *, ax: Axes | None = None) -> PolyCollection:
+def clusters(map: Any, *, ax: Axes | None = None, title: str | None = "Clusters") -> PolyCollection:
     """The clusters, with their borders and numbers."""
     source = as_map(map)
     codes = _clusters_of(source)
-    panel = Panel(source, ax, "Clusters")
+    panel = Panel(source, ax, title)
     drawn = panel.cells(facecolor=category_colors(codes))
     _draw_borders(panel, codes)
     _name_patches(panel, codes, [str(code) for code in range(codes.max() + 1)])
     return drawn
 
 
-def borders(map: Any, *, ax: Axes | None = None, **style: Any) -> LineCollection:
+def borders(
+    map: Any, *, ax: Axes | None = None, title: str | None = None, **style: Any
+) -> LineCollection:
     """The clusters' borders alone, to lay over another plot. `style` goes to the lines."""
     source = as_map(map)
     codes = _clusters_of(source)
-    panel = Panel(source, ax)
+    panel = Panel(source, ax, title)
     panel.backdrop()
     return _draw_borders(panel, codes, **style)
 
 
-def labels(map: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> PolyCollection:
+def labels(
+    map: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None, title: str | None = "Labels"
+) -> PolyCollection:
     """Each unit's commonest label among the rows, or else the label that the map holds.
 
     Labels are written in each cell where they fit, and otherwise once in each patch. Units with
@@ -49,7 +53,7 @@ def labels(map: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) ->
         names, codes = encode_labels(source.labels, source.n_units)
     else:
         raise ValueError("pass both X and y, or neither with a map that has labels")
-    panel, colors = Panel(source, ax, "Labels"), category_colors(codes)
+    panel, colors = Panel(source, ax, title), category_colors(codes)
     drawn = panel.cells(facecolor=colors)
     texts = [literal(name, 16) for name in names]
     size = min(12, panel.points * min(0.55, 1.5 / max([1, *(len(text) for text in texts)])))

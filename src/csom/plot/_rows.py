@@ -16,7 +16,14 @@ _STEERING_UNITS = 6
 
 
 def rows(
-    map: Any, X: Any, y: Any = None, *, ax: Axes | None = None, max_rows: int = 20_000, **style: Any
+    map: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    ax: Axes | None = None,
+    title: str | None = None,
+    max_rows: int = 20_000,
+    **style: Any,
 ) -> PathCollection:
     """A dot for each row in its winner's cell, leaning to the next best units, coloured by `y`.
 
@@ -27,9 +34,9 @@ def rows(
     table = source._read(X)
     labels = None if y is None else encode_labels(y, table.n_rows)
     chosen = sample_rows(table.n_rows, max_rows)
-    panel = Panel(source, ax)
+    panel = Panel(source, ax, title)
     if len(chosen) < table.n_rows:
-        panel.ax.set_title(f"{panel.ax.get_title() or 'Rows'} (a sample of {len(chosen):,})")
+        panel.remark(f"a sample of {len(chosen):,} rows")
     panel.backdrop()
     usual: dict[str, Any] = {
         "s": np.clip(12_000 / max(1, len(chosen)), 1.5, 22),
@@ -44,14 +51,16 @@ def rows(
     return panel.ax.scatter(*_places(source, panel.sheet, table.take(chosen)).T, **usual | style)
 
 
-def trajectory(map: Any, X: Any, *, ax: Axes | None = None, **style: Any) -> LineCollection:
+def trajectory(
+    map: Any, X: Any, *, ax: Axes | None = None, title: str | None = None, **style: Any
+) -> LineCollection:
     """The path of consecutive rows, from a circle to a square, coloured by row number.
 
     It breaks at rows with no values, and where it takes the short way round a toroidal map.
     """
     source = as_map(map)
     table = source._read(X)
-    panel = Panel(source, ax)
+    panel = Panel(source, ax, title)
     overlaid = bool(panel.ax.collections)
     panel.backdrop()
     places = _places(source, panel.sheet, table)

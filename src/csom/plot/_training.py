@@ -23,12 +23,14 @@ from csom.plot._rows import sample_rows
 _MAX_ROWS = 5000
 
 
-def history(estimator: Any, *, ax: Axes | None = None, **style: Any) -> Line2D:
+def history(
+    estimator: Any, *, ax: Axes | None = None, title: str | None = "Training", **style: Any
+) -> Line2D:
     """A fitted estimator's error in each epoch. `style` goes to `plot`."""
     if not hasattr(estimator, "history_"):
         raise ValueError("history needs a fitted estimator with history_; a Map keeps none")
-    errors, ax = estimator.history_, axes_or_new(ax, (6, 3.6))
-    ax.set(title="Training", xlabel="Epoch", ylabel="Mean distance to the winner")
+    errors, ax = estimator.history_, axes_or_new(ax, title, (6, 3.6))
+    ax.set(xlabel="Epoch", ylabel="Mean distance to the winner")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     usual: dict[str, Any] = {"marker": "." if len(errors) <= 100 else ""}
     return ax.plot(np.arange(1, len(errors) + 1), errors, **usual | style)[0]
@@ -65,7 +67,7 @@ def unfolding(
         raise TypeError(f"unfolding takes a SOM or a list of maps, not {type(som).__name__}")
     rows = filled_sample(frames[-1], X, _MAX_ROWS)
     view = View(frames[-1], features, rows)
-    axes = view.prepare(ax, rows)
+    axes = view.prepare(ax, None, rows)
     places = [view.places(frame.codebook) for frame in frames]
     axes.update_datalim(np.vstack(places))
     lines = draw_net(axes, frames[0].replace(clusters=None), places[0])
