@@ -1,32 +1,28 @@
-"""Train a map on handwritten digits, and draw it. Takes the picture's path."""
+"""Map handwritten digits, and read new ones with the map.
 
-import sys
-import time
-from pathlib import Path
+The digits are by E. Alpaydin and C. Kaynak, and come from the UCI Machine Learning Repository.
+"""
 
-from matplotlib.figure import Figure
+from matplotlib import pyplot
 from sklearn.datasets import load_digits
+from sklearn.model_selection import train_test_split
 
 import csom
 
-X, y = load_digits(return_X_y=True)
-som = csom.SOM((16, 14), random_state=0)
-began = time.perf_counter()
-som.fit(X)
-print(f"Trained a 16x14 map on {len(X):,} digits in {1000 * (time.perf_counter() - began):.0f} ms")
-print(f"Quantization error {csom.metrics.quantization_error(som, X):.2f}")
-print(f"Topographic error {csom.metrics.topographic_error(som, X):.3f}")
-print(f"{csom.metrics.purity(som, X, y):.1%} share their unit's commonest label")
-segmented = csom.cluster.segment(som, X)
+X, X_new, y, y_new = train_test_split(*load_digits(return_X_y=True), random_state=0)
 
-figure = Figure(figsize=(13, 4.4), layout="constrained")
-left, middle, right = figure.subplots(1, 3)
-csom.plot.tiles(som, (8, 8), ax=left)
-csom.plot.umatrix(som, ax=middle)
-csom.plot.labels(som, X, y, ax=right)
-csom.plot.borders(segmented, ax=right)
-right.set_title("Labels, and the clusters found without them")
-path = Path(sys.argv[1] if len(sys.argv) > 1 else "digits.png")
-path.parent.mkdir(parents=True, exist_ok=True)
-figure.savefig(path)
-print(f"Wrote {path}")
+som = csom.SOM((16, 14), n_clusters="auto", random_state=0).fit(X)
+print(f"Quantization error {csom.metrics.quantization_error(som, X):.1f}")
+print(f"Topographic error {csom.metrics.topographic_error(som, X):.3f}")
+
+reader = som.map_.with_labels(X, y)  # the labels only name the units, after training
+right = (reader.predict(X_new) == y_new).mean()
+print(f"The map reads {right:.1%} of {len(X_new)} new digits right")
+assert right > 0.9
+
+figure, axes = pyplot.subplots(1, 3, figsize=(11, 3.7), layout="constrained")
+csom.plot.tiles(som, (8, 8), ax=axes[0])
+csom.plot.umatrix(som, ax=axes[1])
+csom.plot.labels(reader, title="Labels, and the clusters' borders", ax=axes[2])
+csom.plot.borders(som, ax=axes[2])
+figure.savefig("digits.png")

@@ -1,16 +1,16 @@
-"""MATLAB's demos, eight clusters, and iris, with selforg. Takes the picture's path."""
+"""MATLAB's demos, eight clusters, and iris, with selforg.
 
-import sys
-from pathlib import Path
+The irises were measured by E. Anderson and published by R. A. Fisher. The rest is simulated.
+"""
 
 import numpy as np
-from matplotlib.figure import Figure
+from matplotlib import pyplot
 from sklearn.datasets import load_iris
 
 from csom import selforg as so
 
 rng = np.random.default_rng(0)
-figure = Figure(figsize=(15, 12), layout="constrained")
+figure = pyplot.figure(figsize=(13, 10), dpi=75, layout="constrained")
 axes = figure.subplot_mosaic(
     [["c1", "sm1", "sm2"], ["eight", "iris", "grid"], ["diagram"] * 3], height_ratios=[3, 3, 2]
 )
@@ -35,13 +35,11 @@ net = so.train(so.newc(so.minmax(X[seen].T), 3), X[seen].T, random_state=0)
 named = net.to_map().with_labels(X[seen], species[seen])
 right = (named.predict(X[held_out]) == species[held_out]).sum()
 print(f"Iris: {right} of the 30 held-out flowers fall to a neuron of their species")
+assert right >= 24
 axes["iris"].scatter(*X[:, 2:].T, c=so.vec2ind(so.sim(net, X.T)), s=14)
 axes["iris"].plot(*net.IW[0][0][:, 2:].T, "r*", markersize=14)
 axes["iris"].set(title="Iris, by winning neuron", xlabel="petal length", ylabel="petal width")
 
 so.plotsom(so.hextop(5, 6), ax=axes["grid"])
 so.gensim(net, ax=axes["diagram"])
-path = Path(sys.argv[1] if len(sys.argv) > 1 else "selforg_demos.png")
-path.parent.mkdir(parents=True, exist_ok=True)
-figure.savefig(path)
-print(f"Wrote {path}")
+figure.savefig("selforg_demos.png")

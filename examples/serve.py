@@ -1,7 +1,8 @@
-"""A pre-fork HTTP server that classifies events, while one learner keeps its map up to date.
+"""Serve a map from a pre-fork HTTP server, while one learner keeps it up to date.
 
 The parent loads the map and forks workers that share a socket. It then learns from the stream
 and saves now and then. Each worker reloads when the file has been replaced. Needs POSIX.
+The sensors' readings are simulated.
 """
 
 import json
@@ -39,7 +40,7 @@ class Classify(BaseHTTPRequestHandler):
         current = self.server.latest.get()
         try:
             event = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            code, answer = 200, {"unit": current.winner(event), "odd": current.novelty(event) > 1}
+            code, answer = 200, {"unit": current.winner(event), "novelty": current.novelty(event)}
         except (TypeError, ValueError) as error:
             code, answer = 400, {"error": str(error)}
         self.send_response(code)
@@ -56,6 +57,18 @@ def ask(server, event):
     return json.load(connection.getresponse())
 
 
+def draw(temperatures, first, served):
+    from matplotlib import pyplot  # the server itself needs only NumPy
+
+    figure, ax = pyplot.subplots(figsize=(6.5, 3), layout="constrained")
+    ax.plot(temperatures, first, "o-", label="the first map")
+    ax.plot(temperatures, served, "o-", label="the server's answer")
+    ax.axhline(1, color="black", linewidth=0.8)
+    ax.set(title="A usual event of each day", xlabel="The day's temperature", ylabel="Novelty")
+    ax.legend()
+    figure.savefig("serve.png")
+
+
 def main(path):
     rng = np.random.default_rng(0)
 
@@ -64,7 +77,8 @@ def main(path):
 
     X = readings(20)
     trained = csom.SOM((10, 10), scale="standard", random_state=0).fit(X).map_
-    trained.replace(feature_names=FEATURES).with_threshold(X).save(path)
+    first = trained.replace(feature_names=FEATURES).with_threshold(X)
+    first.save(path)
 
     with HTTPServer(("127.0.0.1", 0), Classify) as server:
         server.latest = Latest(path)
@@ -73,19 +87,24 @@ def main(path):
         for worker in workers:
             worker.start()
 
-        event = {"temperature": 35, "pressure": 1000, "flow": None}
-        print("in spring:", ask(server, event))
-        learner = csom.OnlineLearner(csom.load(path), learning_rate=0.1, radius=1.5)
-        for temperature in range(21, 36):
-            recent = readings(temperature)
+        temperatures, served = range(21, 36), []
+        events = [{"temperature": value, "pressure": 1000, "flow": None} for value in temperatures]
+        print("A hot day, in spring:", ask(server, events[-1]))
+        learner = csom.OnlineLearner(first, learning_rate=0.1, radius=1.5)
+        for event in events:
+            recent = readings(event["temperature"])
             for row in recent:
                 learner.step(row)
             learner.snapshot().with_threshold(recent).save(path)
-        print("in summer:", ask(server, event))
+            served.append(ask(server, event)["novelty"])
+        print("A hot day, in summer:", ask(server, events[-1]))
 
         for worker in workers:
             worker.terminate()
             worker.join()
+
+    assert first.novelty(events[-1]) > 1 > max(served)
+    draw(temperatures, [first.novelty(event) for event in events], served)
 
 
 if __name__ == "__main__":

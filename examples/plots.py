@@ -1,7 +1,7 @@
-"""Every plot, on the wine data, and an animation. Takes the folder to write them to."""
+"""Every plot, on the wine data, and an animation of training.
 
-import sys
-from pathlib import Path
+The wines were analysed by Forina et al., and come from the UCI Machine Learning Repository.
+"""
 
 import numpy as np
 from matplotlib import pyplot
@@ -10,14 +10,12 @@ from sklearn.datasets import load_wine, make_circles
 import csom
 from csom import plot
 
-folder = Path(sys.argv[1] if len(sys.argv) > 1 else ".")
-folder.mkdir(parents=True, exist_ok=True)
 wine = load_wine(as_frame=True)
 X, y = wine.data, wine.target_names[wine.target]
 som = csom.SOM(scale="standard", n_clusters="auto", random_state=0).fit(X)
 blend = np.linspace(X.iloc[0], X.iloc[-1], 40)  # from one wine to another
 
-figure, panels = pyplot.subplots(3, 4, figsize=(15, 9), layout="constrained")
+figure, panels = pyplot.subplots(3, 4, figsize=(14, 7.6), layout="constrained")
 axes = iter(panels.flat)
 plot.umatrix(som, between=True, ax=next(axes))
 plot.borders(som, ax=plot.component(som, "alcohol", ax=next(axes)).axes, color="white")
@@ -26,16 +24,15 @@ plot.clusters(som, ax=next(axes))
 plot.labels(som, X, y, ax=next(axes))
 plot.class_shares(som, X, y, ax=next(axes))
 plot.profiles(som, ax=next(axes))
-plot.rows(som, X, y, ax=next(axes)).axes.set_title("Rows")
-plot.trajectory(som, blend, ax=next(axes)).axes.set_title("Trajectory")
-plot.net(som, X, ax=next(axes)).axes.set_title("Net")
+plot.rows(som, X, y, title="Rows", ax=next(axes))
+plot.trajectory(som, blend, title="Trajectory", ax=next(axes))
+plot.net(som, X, title="Net", ax=next(axes))
 plot.sammon(som, ax=next(axes))
 plot.history(som, ax=next(axes))
-figure.savefig(folder / "gallery.png", dpi=80)
-plot.components(som).savefig(folder / "components.png", dpi=80)
+figure.savefig("plots.png", dpi=80)
+plot.components(som).savefig("components.png", dpi=80)
 
 rings = make_circles(2000, noise=0.05, factor=0.4, random_state=0)[0]
-animation = plot.unfolding(csom.SOM((12, 12), random_state=0), rings, n_frames=25)
-animation.save(folder / "unfolding.gif", writer="pillow", dpi=60)
-pyplot.close("all")
-print(f"Wrote gallery.png, components.png and unfolding.gif to {folder}")
+animation = plot.unfolding(csom.SOM((12, 12), random_state=0), rings, n_frames=15)
+animation.save("unfolding.gif", writer="pillow", dpi=60)
+print("Wrote plots.png, components.png and unfolding.gif")
