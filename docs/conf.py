@@ -25,6 +25,8 @@ autodoc_typehints = "none"  # most are `Any`, and the docstrings say more
 autodoc_preserve_defaults = True
 napoleon_google_docstring = False
 napoleon_use_ivar = True
+strip_signature_backslash = True  # without it, the attribute `map_` shows as `map`
+suppress_warnings = ["ref.python"]  # `n_units` in an array's shape fits several classes
 toc_object_entries_show_parents = "hide"
 
 html_theme = "sphinx_book_theme"
