@@ -73,7 +73,7 @@ def test_the_stated_limits_are_those_of_the_code():
         "Rows that `partial_fit`": ["cluster._reservoir:_KEPT_ROWS"],
         "Rows of `trust": [default(csom.metrics.trustworthiness, "max_rows")],
         "Dots of `plot.rows`": [default(csom.plot.rows, "max_rows")],
-        "Dots of `plot.net`": ["plot._nets:_MAX_DOTS"],
+        "Dots of `plot.net`": ["plot._nets:_MAX_DOTS", "plot._nets:_MAX_VALUES"],
         "Rows that `plot": ["plot._training:_MAX_ROWS"],
         "Units that `plot": ["plot._nets:_LANDMARKS"],
         "Listed rows": ["report._rows:_MAX_LISTED"],

@@ -122,6 +122,8 @@ def test_labels_and_shares():
     X, y = [[0]] * 4 + [[2]], ["a", "b", "b", "b", "_c"]
     texts = plot.labels(source, X, y).axes.texts
     assert [(text.get_text(), text.get_position()[0]) for text in texts] == [("b", 0), ("_c", 2)]
+    ax = plot.labels(source, X, y, text=["one", "two", "three"]).axes
+    assert [text.get_text() for text in ax.texts] == ["one", "two", "three"] and ax.get_legend()
     drawn = plot.class_shares(source, X, y)
     x, y = corners(drawn, 33).transpose(2, 0, 1)
     areas = abs((x * np.roll(y, 1, 1) - y * np.roll(x, 1, 1)).sum(axis=1))
@@ -203,6 +205,7 @@ def test_mistakes(iris):
         (lambda: plot.component(som, "e"), "feature must be"),
         (lambda: plot.clusters(som.map_.replace(clusters=None)), "no clusters"),
         (lambda: plot.labels(som), "pass both X and y"),
+        (lambda: plot.labels(som, *iris[1:], text=["a"]), "42 entries"),
         (lambda: plot.tiles(som, (3, 3)), "hold the map's 4 features"),
         (lambda: plot.values(som, [1, 2]), "42 numbers"),
         (lambda: plot.history(som.map_), "history_"),

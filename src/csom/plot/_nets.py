@@ -16,6 +16,7 @@ from csom.plot._panel import MANY_SHAPES, axes_or_new, category_colors, find_fea
 from csom.plot._rows import sample_rows
 
 _MAX_DOTS = 20_000
+_MAX_VALUES = 20_000_000  # in the sample behind the dots
 _LANDMARKS = 400
 _BLOCK_UNITS = 256
 
@@ -93,6 +94,7 @@ def sammon(
 
 def filled_sample(source: Map, X: Any, max_rows: int) -> Floats:
     table = source._read(X)
+    max_rows = min(max_rows, max(2, _MAX_VALUES // table.n_features))
     rows = table.take(sample_rows(table.n_rows, max_rows))
     rows = source.impute(rows[source.winners(rows) >= 0])
     return np.where(np.isfinite(rows), rows, source.codebook[0])  # only in features of weight zero

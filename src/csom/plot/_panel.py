@@ -44,8 +44,10 @@ class Panel:
         low, high = sheet.low - 0.005 * extent.max(), sheet.high + 0.005 * extent.max()
         ax.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]), aspect="equal")
         ax.set_axis_off()
-        # About how many points lie between two centres, once the figure is laid out.
-        self.points = 0.9 * min(ax.bbox.size / extent) * 72 / ax.figure.dpi
+        # About how many points lie between two centres, once the figure is laid out. A layout
+        # engine takes back most of the default margins.
+        growth = 1.05 if ax.get_subplotspec() and ax.figure.get_layout_engine() else 0.9
+        self.points = growth * min(ax.bbox.size / extent) * 72 / ax.figure.dpi
 
     def cells(self, centres: Floats | None = None, size: float = 1, **style: Any) -> PolyCollection:
         """Draw a cell at each centre: by default, at each unit's."""

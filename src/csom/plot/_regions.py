@@ -1,5 +1,6 @@
 """Patches of units that share a cluster or a label."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,11 @@ from matplotlib.patheffects import withStroke
 from csom._labels import encode_labels, majority_codes
 from csom._map import Map, as_map
 from csom._sheet import is_dark
-from csom._types import Indices
+from csom._types import Floats, Indices
 from csom.plot._panel import INK, Panel, add_legend, category_colors, literal
+
+_LEAST_SIZE = 6  # points
+_LETTERS_PER_CELL = 1.5  # in a font whose size is the cell's width
 
 
 def clusters(map: Any, *, ax: Axes | None = None, title: str | None = "Clusters") -> PolyCollection:
@@ -37,12 +41,19 @@ def borders(
 
 
 def labels(
-    map: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None, title: str | None = "Labels"
+    map: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    text: Any = None,
+    ax: Axes | None = None,
+    title: str | None = "Labels",
 ) -> PolyCollection:
     """Each unit's commonest label among the rows, or else the label that the map holds.
 
     Labels are written in each cell where they fit, and otherwise once in each patch. Units with
-    no label are grey.
+    no label are grey. With `text`, which has an entry for each unit, the cells show that instead,
+    as far as it fits, and a legend names the colours.
     """
     source = as_map(map)
     if X is not None and y is not None:
@@ -53,17 +64,32 @@ def labels(
         names, codes = encode_labels(source.labels, source.n_units)
     else:
         raise ValueError("pass both X and y, or neither with a map that has labels")
+    if text is not None and np.size(text) != source.n_units:
+        raise ValueError(f"text must have {source.n_units} entries, not {np.size(text)}")
     panel, colors = Panel(source, ax, title), category_colors(codes)
     drawn = panel.cells(facecolor=colors)
+    room = min(16, int(panel.points * _LETTERS_PER_CELL / _LEAST_SIZE))
     texts = [literal(name, 16) for name in names]
-    size = min(12, panel.points * min(0.55, 1.5 / max([1, *(len(text) for text in texts)])))
-    if size < 6:
-        _name_patches(panel, codes, texts)
-        add_legend(panel.ax, names)
+    if text is not None and room > 2:
+        _fill_cells(panel, dict(enumerate(literal(each, room) for each in np.ravel(text))), colors)
+    elif text is None and _fitting_size(panel, texts) >= _LEAST_SIZE:
+        _fill_cells(panel, {u: texts[code] for u, code in enumerate(codes) if code >= 0}, colors)
         return drawn
-    for unit in np.flatnonzero(codes >= 0):
-        _write(panel, unit, texts[codes[unit]], size, "white" if is_dark(colors[unit]) else INK)
+    else:
+        _name_patches(panel, codes, texts)
+    add_legend(panel.ax, names)
     return drawn
+
+
+def _fitting_size(panel: Panel, texts: Iterable[str]) -> float:
+    longest = max([1, *(len(text) for text in texts)])
+    return min(12, panel.points * min(0.55, _LETTERS_PER_CELL / longest))
+
+
+def _fill_cells(panel: Panel, texts: dict[int, str], colors: Floats) -> None:
+    size = _fitting_size(panel, texts.values())
+    for unit, text in texts.items():
+        _write(panel, unit, text, size, "white" if is_dark(colors[unit]) else INK)
 
 
 def _clusters_of(source: Map) -> Indices:
