@@ -20,13 +20,14 @@ release = csom.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 default_role = "py:obj"  # a name in backticks becomes a link where it can
 myst_heading_anchors = 4
+smartquotes = False  # most quotes here are those of Python strings
 
 autodoc_typehints = "none"  # most are `Any`, and the docstrings say more
 autodoc_preserve_defaults = True
 napoleon_google_docstring = False
-napoleon_use_ivar = True
+napoleon_use_param = False
+napoleon_custom_sections = [("Attributes", "params_style")]  # an entry may name several
 strip_signature_backslash = True  # without it, the attribute `map_` shows as `map`
-suppress_warnings = ["ref.python"]  # `n_units` in an array's shape fits several classes
 toc_object_entries_show_parents = "hide"
 
 html_theme = "sphinx_book_theme"
