@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import scipy.sparse
 from numpy.testing import assert_array_equal
 
 import csom
-from csom import _table
+from csom._table import dense
 
 pytestmark = pytest.mark.kernels
 NAMES = list("abcde")
@@ -56,7 +55,7 @@ FORMS = {
 def test_every_form_gives_the_same_bits(rng, monkeypatch, form, options):
     X = rng.integers(0, 100, (3000, 5)).astype(float)
     expected = fit(X, scale="standard", **options)
-    monkeypatch.setattr(_table, "_PACKED_BYTES", 14_000)  # several blocks, cutting across spans
+    monkeypatch.setattr(dense, "_PACKED_BYTES", 14_000)  # several blocks, cutting across spans
     som = fit(FORMS[form](X), scale="standard", **options)
     assert_array_equal(som.codebook_, expected.codebook_)
     assert_array_equal(som.labels_, expected.labels_)
@@ -122,11 +121,6 @@ def test_column_names_are_kept_and_checked(rng, frame):
 def test_bad_data_is_refused_with_its_place(X, message):
     with pytest.raises(ValueError, match=message):
         fit(X)
-
-
-def test_sparse_data_is_refused():
-    with pytest.raises(TypeError, match="sparse"):
-        fit(scipy.sparse.eye(4, format="csr"))
 
 
 @pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, lambda X: X.astype(np.uint8)])

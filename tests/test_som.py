@@ -34,7 +34,8 @@ def folded_share(som):
 @parametrize_with_checks(
     [SOM(random_state=0), SOM((3, 3), algorithm="online", epochs=3, random_state=0)],
     expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "the start and the samples differ"
+        f"check_sample_weight_equivalence_on_{kind}_data": "the start and the samples differ"
+        for kind in ("dense", "sparse")
     },
 )
 def test_scikit_learn_conventions(estimator, check):

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from csom import _parts, _storage
-from csom._checks import check_count, check_number, check_values, frozen
+from csom._checks import check_count, check_number, check_sample_weight, check_values, frozen
 from csom._config import thread_count
 from csom._kernels import engine
 from csom._labels import encode_labels, look_up, majority_codes
 from csom._lattice import Lattice
 from csom._reader import Reader
-from csom._search import find_winners
+from csom._search import Term, find_winners, sum_over_winners
 from csom._space import Space, weights_by_name
 from csom._table import Table, column_names
 from csom._types import Array, Floats, Indices
@@ -239,7 +239,8 @@ class Map(engine.Responder):
 
     def hits(self, X: Any) -> Indices:
         """How many rows each unit wins, in the lattice's shape."""
-        counts = np.bincount(self.winners(X) + 1, minlength=self.n_units + 1)[1:]
+        n = self.n_units
+        counts = self._add_up(lambda won, *_: np.bincount(won + 1, minlength=n + 1), X)[1:]
         return counts if self._lattice is None else counts.reshape(self._lattice.shape)
 
     def umatrix(self) -> Floats:
@@ -328,6 +329,22 @@ class Map(engine.Responder):
         )
         return found if return_distance else found[0]
 
+    def _add_up(
+        self,
+        term: Term,
+        X: Any,
+        k: int = 1,
+        measure: bool = False,
+        sample_weight: Any = None,
+        n_jobs: int | None = None,
+    ) -> Array:
+        """A total over the rows' winners, in memory that does not grow with the rows."""
+        table = self._read(X)
+        options = k, measure, check_sample_weight(sample_weight, table.n_rows)
+        return sum_over_winners(
+            term, self._searcher, self._space, table, thread_count(n_jobs), *options
+        )
+
     def _need_lattice(self, purpose: str) -> Lattice:
         if self._lattice is None:
             raise ValueError(f"{purpose} needs a map with a lattice, and this one has none")
@@ -344,7 +361,7 @@ class Map(engine.Responder):
     def _completed_distances(self, table: Table) -> Floats:
         """Distances to the winners, scaled up as if the gaps were like the observed features."""
         distances = self.winners(table, return_distance=True)[1]
-        for where, rows in table.blocks():
+        for where, rows in () if table.sparse else table.blocks():
             self._complete(rows, distances[where])
         return distances
 

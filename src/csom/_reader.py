@@ -23,7 +23,7 @@ class Reader:
 
     def sample(self, x: Any) -> Floats:
         table, single = self.samples(x, "x")
-        if not single:
+        if not (single or (table.sparse and table.n_rows == 1)):  # a sparse matrix is always 2-D
             raise ValueError(
                 f"x must be one sample, as a 1-D array, but it is 2-D with {table.n_rows} rows"
             )

@@ -8,6 +8,7 @@ import numpy as np
 from csom._checks import check_choice, check_values, frozen, is_number
 from csom._kernels import engine
 from csom._table import Table
+from csom._table.sparse import SparseTable
 from csom._types import Array, Floats
 
 METRICS = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming")
@@ -44,19 +45,46 @@ class Space:
                 self.factor /= self.scale
         if metric == "minkowski":
             metric = _MINKOWSKI_ALIASES.get(p, metric)
+        self._kernel_metric = metric
         self.measure = engine.Measure(METRICS.index(metric), self.p, self.factor)
+
+    def check_source(self, table: Table) -> None:
+        if table.sparse and self._kernel_metric not in ("euclidean", "cosine"):
+            raise ValueError(
+                f"{table.name} is sparse, so the metric must be 'euclidean' or 'cosine', "
+                f"not {self.metric!r}"
+            )
 
     def normalise(self, rows: Floats) -> Floats:
         """Rows of length 1 for cosine, which compares directions; otherwise the same rows."""
         if self.metric != "cosine":
             return rows
-        lengths = np.linalg.norm(np.nan_to_num(rows * self.factor), axis=1, keepdims=True)
-        return rows / np.where(lengths > 0, lengths, 1)
+        scaled = rows * self.factor
+        squares = np.einsum("ij,ij->i", scaled, scaled)
+        holed = np.isnan(squares)
+        squares[holed] = np.nansum(scaled[holed] ** 2, axis=1)
+        return np.divide(rows, np.sqrt(np.where(squares > 0, squares, 1))[:, None], out=scaled)
+
+    def normalise_sparse(self, matrix: Any) -> Any:
+        """The same for sparse rows, as a new CSR array of float64."""
+        from scipy.sparse import csr_array
+
+        rows = csr_array(matrix, dtype=np.float64, copy=True)
+        if self.metric == "cosine":
+            squares = rows.power(2) @ self.factor**2
+            rows.data /= np.repeat(np.sqrt(np.where(squares > 0, squares, 1)), np.diff(rows.indptr))
+        return rows
 
     def pairwise(
         self, table: Table, targets: Floats, n_threads: int, dtype: Any = np.float64
     ) -> Array:
         out = np.empty((table.n_rows, len(targets)), dtype)
+        if isinstance(table, SparseTable):
+            self.check_source(table)
+            searcher = engine.SparseSearcher(self.measure, targets, None, n_threads)
+            for where in table.spans((1 << 22) // len(targets)):
+                out[where] = searcher.measure(table.block(where), n_threads).T
+            return out
         for where, rows in table.blocks(n_threads):
             if not self.measure.pairwise(rows, targets, out[where], n_threads):
                 table.refuse_out_of_range(self.factor)

@@ -53,6 +53,8 @@ def encode_parts(parts: Parts) -> bytes:
 
 def decode_parts(file: BinaryIO) -> Parts:
     settings, arrays = native.decode(file)
+    if "checkpoint" in settings:
+        raise ValueError("it is the checkpoint of an unfinished fit: run that fit again to resume")
     parts = settings | arrays
     try:
         if "labels" in settings:

@@ -1,5 +1,7 @@
 """What every estimator that produces a Map shares."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from csom._labels import look_up
 from csom._map import Map
-from csom._table import Table, as_table
+from csom._table import Table, as_table, is_dask
 from csom._types import Array, Floats, Indices
 from csom.metrics import quantization_error
 
@@ -66,9 +68,15 @@ class Quantizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MapEstimator)
         return len(self.codebook_)
 
     def predict(self, X: Any) -> Indices:
-        """Each row's winning unit, or its cluster if there are any; -1 for a row with no values."""
+        """Each row's winning unit, or its cluster if there are any; -1 for a row with no values.
+
+        A Dask array gives a lazy array, and a Dask frame a lazy Series.
+        """
+        if is_dask(X):
+            check_is_fitted(self)
+            return predict_lazily(self.map_, X)
         table = self._read(X)
-        return clusters_or_units(self.map_, self.map_.winners(table, n_jobs=self.n_jobs))
+        return _predict(self.map_, table, self.n_jobs)
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Indices:
         """Fit, and give what `predict(X)` would."""
@@ -77,8 +85,11 @@ class Quantizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MapEstimator)
 
     def transform(self, X: Any) -> Array:
         """Each row's distance to every unit: float32 for float32 rows, otherwise float64."""
+        if is_dask(X):
+            check_is_fitted(self)
+            return _lazily(_transform, self.map_, X)
         table = self._read(X)
-        return self.map_.distances(table, self.n_jobs, table.result_dtype)
+        return _transform(self.map_, table, self.n_jobs)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The quantization error, negated so that higher is better."""
@@ -88,3 +99,22 @@ class Quantizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MapEstimator)
 
 def clusters_or_units(trained: Map, winners: Indices) -> Indices:
     return winners if trained.clusters is None else look_up(trained.clusters, winners, -1)
+
+
+def predict_lazily(trained: Map, X: Any) -> Any:
+    return _lazily(_predict, trained, X)
+
+
+def _predict(trained: Map, table: Table, n_jobs: int | None) -> Indices:
+    return clusters_or_units(trained, trained.winners(table, n_jobs=n_jobs))
+
+
+def _transform(trained: Map, table: Table, n_jobs: int | None) -> Array:
+    return trained.distances(table, n_jobs, table.result_dtype)
+
+
+def _lazily(answer: Callable[..., Array], trained: Map, X: Any) -> Any:
+    """Only the map goes to the workers: the estimator may hold a label for every row."""
+    from csom._table.dask import map_rows
+
+    return map_rows(functools.partial(answer, trained, n_jobs=1), X, trained.feature_names)

@@ -21,6 +21,7 @@ from csom._estimators.base import Quantizer
 from csom._lattice import MAX_UNITS, Lattice
 from csom._map import Map, interpolation_weights
 from csom._table import Table, as_table
+from csom._training.columns import survey
 from csom._training.competition.fit import learn_online, polish
 from csom._training.competition.relocate import compete, dead_units, draw_pool, revive, spread_start
 from csom._training.competition.remedies import (
@@ -35,8 +36,8 @@ from csom._training.competition.remedies import (
     usual_steps,
 )
 from csom._training.competition.watch import Watch
-from csom._training.data import Data, prepare_data, survey
-from csom._training.online import shuffled_rows
+from csom._training.data import Data, need_dense, prepare_data
+from csom._training.order import shuffled_rows
 from csom._training.progress import Progress
 from csom._training.schedule import Schedule
 from csom._training.start import STARTS, first_codebook
@@ -250,7 +251,7 @@ class CompetitiveLayer(ClusterMixin, Quantizer):
 
     def _prepare(self, table: Table, weights: Floats | None) -> Data:
         settings = (self.metric, self.p, self.scale, self.feature_weight)
-        return prepare_data(table, weights, thread_count(self.n_jobs), *settings)
+        return prepare_data(need_dense(table), weights, thread_count(self.n_jobs), *settings)
 
     def _plan(self, n_steps: int) -> Plan:
         if self.remedy is not None:

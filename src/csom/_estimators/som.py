@@ -1,6 +1,7 @@
 """The self-organizing map."""
 
 import copy
+import os
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,22 +12,26 @@ from csom._checks import (
     check_count,
     check_number,
     check_sample_weight,
+    is_integer,
     make_generator,
 )
 from csom._config import thread_count
-from csom._estimators.base import Quantizer, clusters_or_units
+from csom._estimators.base import Quantizer, clusters_or_units, predict_lazily
 from csom._lattice import Lattice
 from csom._map import Map
 from csom._search import find_winners
-from csom._table import Table, as_table
+from csom._table import Table, as_table, is_dask
 from csom._training.batch import Batch, train_batch
-from csom._training.data import Data, prepare_data, survey
-from csom._training.online import RATE_FLOOR, STEPS_PER_UNIT, Online, shuffled_rows, train_online
+from csom._training.checkpoint import Checkpoint
+from csom._training.columns import survey
+from csom._training.data import Data, prepare_data
+from csom._training.online import RATE_FLOOR, STEPS_PER_UNIT, Online, train_online
+from csom._training.order import shuffled_rows
 from csom._training.progress import Progress
 from csom._training.schedule import NEIGHBORHOODS, Schedule, default_radius
 from csom._training.staged import train_staged
 from csom._training.start import default_shape, first_codebook, principal_axes
-from csom._types import Floats, Indices
+from csom._types import Array, Floats
 from csom.cluster._reservoir import Reservoir
 from csom.cluster._segment import check_n_clusters, segment
 
@@ -83,7 +88,10 @@ class SOM(Quantizer):
     decay_steps : int, optional
         The steps over which `partial_fit` follows the schedules; 200 for each unit by default.
     compute_labels : bool
-        Whether to find `labels_`, which takes one more pass.
+        Whether to find `labels_`, which takes one more pass, and 8 bytes for each row.
+    checkpoint : path, optional
+        A file in which `fit` keeps its state between epochs. A fit that finds it there resumes,
+        and ends with the map of an unbroken run. A finished fit deletes it.
     n_jobs : int, optional
         Threads. By default OpenMP's current limit, within the CPU quota.
     random_state : int, numpy.random.Generator or None
@@ -95,7 +103,7 @@ class SOM(Quantizer):
     map_ : Map
     codebook_ : array of shape (n_units, n_features)
     labels_ : array of shape (n_samples,)
-        What `predict` gives for the training rows.
+        What `predict` gives for the training rows; lazy if they are Dask's.
     history_ : array of shape (n_iter_,)
         For each epoch, the mean distance from its rows to their winners as it met them.
     n_iter_ : int
@@ -122,6 +130,7 @@ class SOM(Quantizer):
         n_clusters: Any = None,
         decay_steps: int | None = None,
         compute_labels: bool = True,
+        checkpoint: str | os.PathLike[str] | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool | str = "auto",
@@ -144,22 +153,35 @@ class SOM(Quantizer):
         self.n_clusters = n_clusters
         self.decay_steps = decay_steps
         self.compute_labels = compute_labels
+        self.checkpoint = checkpoint
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self.metric in ("euclidean", "cosine")
+        return tags
+
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Train a new map on the rows of X. NaN marks a missing value; y is ignored."""
+        """Train a new map on the rows of X. NaN marks a missing value; y is ignored.
+
+        X may also be a memory-mapped, HDF5 or Zarr array, which is read chunk by chunk, a SciPy
+        sparse matrix, or a Dask array or frame.
+        """
         algorithm = check_choice("algorithm", self.algorithm, tuple(_PHASE_SHARES))
         epochs, shares = self._check_epochs()
         rng = make_generator(self.random_state)
+        checkpoint = None if self.checkpoint is None else Checkpoint(self.checkpoint, rng)
         data = self._prepare(as_table(X), sample_weight)
         lattice, codebook = self._start(data, data.table.n_rows, rng)
         rate, radius = self._schedules(lattice, algorithm, shares)
         if self.n_clusters is not None:  # now, and not after a long training
             check_n_clusters(self.n_clusters, lattice.n_units)
+        if checkpoint is not None:
+            self._claim(checkpoint, data, lattice, codebook, rate, radius)
         hints = None
-        with Progress(self.verbose, self.tol) as progress:
+        with Progress(self.verbose, self.tol, checkpoint) as progress:
             if algorithm == "online":
                 online = Online(data.space, lattice, codebook, self.neighborhood)
                 train_online(data, online, lattice.n_units, rate, radius, epochs, rng, progress)
@@ -182,7 +204,9 @@ class SOM(Quantizer):
                 n_jobs=self.n_jobs,
             )
         # A fitted map is past its schedules: partial_fit goes on from their ends.
-        self._finish(trained, data.table, progress.errors, _Stream(2**62, rng), hints)
+        self._finish(trained, X, data.table, progress.errors, _Stream(2**62, rng), hints)
+        if checkpoint is not None:
+            checkpoint.remove()
         return self
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -231,7 +255,7 @@ class SOM(Quantizer):
             kept = (kept or Reservoir()).extended(table, weights)
             trained = segment(trained, kept.rows, self.n_clusters, n_jobs=self.n_jobs)
         stream = _Stream(stream.n_steps + len(order), rng, online.stepper.votes(), kept)
-        self._finish(trained, table, [error], stream)
+        self._finish(trained, X, table, [error], stream)
         return self
 
     def _check_epochs(self) -> tuple[float | None, list[float] | None]:
@@ -250,6 +274,31 @@ class SOM(Quantizer):
         weights = check_sample_weight(sample_weight, table.n_rows)
         settings = (self.metric, self.p, self.scale, self.feature_weight)
         return prepare_data(table, weights, thread_count(self.n_jobs), *settings)
+
+    def _claim(
+        self,
+        checkpoint: Checkpoint,
+        data: Data,
+        lattice: Lattice,
+        codebook: Floats,
+        rate: Schedule,
+        radius: Schedule,
+    ) -> None:
+        """Describe the fit by everything that steers its epochs."""
+        names = "algorithm", "neighborhood", "metric", "p", "scale", "epochs", "tol"
+        named_start = isinstance(self.init, str)
+        settings = {name: getattr(self, name) for name in names} | {
+            "lattice": repr(lattice),
+            "init": self.init if named_start else None,
+            "random_state": self.random_state if is_integer(self.random_state) else None,
+        }
+        curves = {
+            "feature_weight": data.space.factor,
+            "radius": radius.values(257),
+            "learning_rate": rate.values(257),
+            "init": [0.0] if named_start else abs(codebook).sum(axis=1),
+        }
+        checkpoint.claim(data, settings, curves)
 
     def _start(self, data: Data, n_rows: int, rng: np.random.Generator) -> tuple[Lattice, Floats]:
         shape, principal = self.shape, None
@@ -288,13 +337,16 @@ class SOM(Quantizer):
     def _finish(
         self,
         trained: Map,
+        X: Any,
         table: Table,
         errors: list[float],
         stream: _Stream,
-        hints: Indices | None = None,
+        hints: Array | None = None,
     ) -> None:
         fitted = {"history_": np.array(errors), "n_iter_": len(errors)}
-        if self.compute_labels:
+        if self.compute_labels and is_dask(X):
+            fitted["labels_"] = predict_lazily(trained, X)
+        elif self.compute_labels:
             winners = find_winners(
                 trained._searcher, trained._space, table, thread_count(self.n_jobs), hints=hints
             )[0]

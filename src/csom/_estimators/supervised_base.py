@@ -17,6 +17,7 @@ from csom._labels import encode_labels
 from csom._map import Map
 from csom._parts import as_labels
 from csom._table import Table, as_table, column_names
+from csom._training.data import need_dense
 from csom._types import Array, Floats, Indices
 
 
@@ -149,7 +150,7 @@ class MapRegressor(RegressorMixin, MapEstimator):
 
 
 def _read_rows(X: Any, sample_weight: Any) -> tuple[Table, Floats | None]:
-    table = as_table(X)
+    table = need_dense(as_table(X))
     if table.n_rows == 0:
         raise ValueError("X has 0 sample(s), and training needs at least 1")
     return table, check_sample_weight(sample_weight, table.n_rows)

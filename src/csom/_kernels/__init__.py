@@ -2,7 +2,9 @@
 
 import os
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from csom._kernels import machine
 
@@ -20,4 +22,10 @@ if TYPE_CHECKING:
 else:
     engine = import_module(f"csom._kernels.{ISA}")
 
-__all__ = ["AVAILABLE_ISAS", "ISA", "engine", "machine"]
+__all__ = ["AVAILABLE_ISAS", "ISA", "engine", "machine", "rebuild"]
+
+
+def rebuild(name: str, *arguments: Any) -> Any:
+    """Unpickle a kernel object with this machine's engine, which may not be the sender's."""
+    aligned = (np.array(a) if isinstance(a, np.ndarray) else a for a in arguments)
+    return getattr(engine, name)(*aligned)

@@ -12,17 +12,17 @@ class Measure:
 
 def pack(source: Array, target: Array, n_threads: int) -> None: ...
 
-class Searcher:
-    steps: float
-    scan_steps: float
+class SparseBlock:
+    def __init__(self, starts: Array, columns: Array, values: Array, width: int) -> None: ...
+
+class _Finder:
     pruning_lost: bool
     def __init__(
         self, measure: Measure, codebook: Floats, bias: Floats | None = None, n_threads: int = 1
     ) -> None: ...
-    def prepare(self, n_threads: int) -> None: ...
     def find(
         self,
-        table: Array,
+        table: Array | SparseBlock,
         k: int,
         winners: Indices,
         distances: Floats | None,
@@ -32,6 +32,15 @@ class Searcher:
         prune: bool = True,
         gaps: bool = True,
     ) -> bool: ...
+
+class SparseSearcher(_Finder):
+    def measure(self, table: SparseBlock, n_threads: int) -> Floats: ...
+
+class Searcher(_Finder):
+    steps: float
+    scan_steps: float
+    def prepare(self, n_threads: int) -> None: ...
+    def for_sparse(self, n_threads: int) -> SparseSearcher: ...
 
 def principal_components(
     measure: Measure, table: Array, n_axes: int, n_threads: int
@@ -57,15 +66,19 @@ class Tally:
     def __init__(self, measure: Measure, n_units: int, n_rows: int, gaps: bool) -> None: ...
     def add(
         self,
-        table: Array,
+        table: Array | SparseBlock,
         first_row: int,
         winners: Indices,
         distances: Floats,
         weights: Floats | None,
         n_threads: int,
     ) -> None: ...
-    def close(self, n_threads: int) -> tuple[Floats, float]: ...
-    def write_means(self, codebook: Floats, n_threads: int) -> None: ...
+    def close(self, n_threads: int) -> Floats: ...
+
+def mean_distance(measure: Measure, sums: Floats, gaps: bool) -> float: ...
+def write_means(
+    measure: Measure, sums: Floats, gaps: bool, codebook: Floats, n_threads: int
+) -> None: ...
 
 class Survey:
     def __init__(self, origin: Floats, n_rows: int) -> None: ...

@@ -47,7 +47,12 @@ include "learn/tally.pxi"
 include "learn/smooth.pxi"
 include "learn/online.pxi"
 
+include "sparse/rows.pxi"
+include "sparse/search.pxi"
+include "sparse/tally.pxi"
+
 include "bindings/arrays.pxi"
+include "bindings/sparse.pxi"
 include "bindings/search.pxi"
 include "bindings/learn.pxi"
 include "bindings/online.pxi"

@@ -1,48 +1,26 @@
-"""The rows that a fit trains on, and what one pass tells about their columns."""
+"""The rows that a fit trains on, with their weights and their space."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from csom._checks import VALUE_LIMIT, check_choice
-from csom._kernels import engine
+from csom._checks import check_choice
 from csom._lattice import Lattice
 from csom._map import Map
 from csom._space import Space, weights_by_name
 from csom._table import Table
+from csom._training.columns import Columns, survey
 from csom._types import Array, Floats, Indices
 
 SCALES = ("standard", "range")
+DENSE_WIDTH = 8192  # features, up to which a few hundred sparse rows may be made dense
 
 
-@dataclass(frozen=True)
-class Columns:
-    """Weighted statistics of the observed values; zeros where a column has none."""
-
-    observed: Array
-    mean: Floats
-    deviation: Floats  # accurate only if the origin was near the mean
-    low: Floats
-    high: Floats
-    gaps: bool
-
-
-def survey(table: Table, weights: Floats | None, origin: Floats, n_threads: int) -> Columns:
-    """Read every value, and refuse any that is out of range."""
-    fold = engine.Survey(origin, table.n_rows)
-    for where, rows in table.blocks(n_threads):
-        fold.add(rows, where.start, None if weights is None else weights[where], n_threads)
-    with np.errstate(invalid="ignore", over="ignore"):
-        weight, total, squares, low, high, gaps = fold.close()
-    if high.max() > VALUE_LIMIT or low.min() < -VALUE_LIMIT:
-        table.refuse_out_of_range()
-    observed = weight > 0
-    weight[~observed], low[~observed], high[~observed] = 1, 0, 0
-    shift = total / weight
-    deviation = np.sqrt(np.maximum(squares / weight - shift**2, 0))
-    mean = np.minimum(np.maximum(origin + shift, low), high)
-    return Columns(observed, mean, deviation, low, high, bool(gaps.any()))
+def even_fractions(n: int) -> Floats:
+    """Multiples of the golden ratio fill [0, 1) evenly, and share no period with any data."""
+    fractions = (np.arange(n) + 0.5) * 0.6180339887498949
+    return fractions - np.floor(fractions)
 
 
 @dataclass(frozen=True)
@@ -53,9 +31,10 @@ class Data:
     space: Space
     n_threads: int
 
-    def subset(self, rows: Array) -> "Data":
+    def subset(self, rows: Array | Table) -> "Data":
         """Rows that were drawn by weight, and so all count the same."""
-        return Data(Table(rows), None, self.columns, self.space, self.n_threads)
+        table = rows if isinstance(rows, Table) else Table(rows)
+        return Data(table, None, self.columns, self.space, self.n_threads)
 
     def make_map(self, codebook: Floats, lattice: Lattice | None) -> Map:
         space, observed = self.space, self.columns.observed
@@ -74,9 +53,7 @@ class Data:
         """Up to n rows from all over the table, by weight. No seed is involved."""
         if self.weights is None and self.table.n_rows <= n:
             return np.arange(self.table.n_rows)
-        # Multiples of the golden ratio fill the range evenly, and share no period with the data.
-        fractions = (np.arange(n) + 0.5) * 0.6180339887498949
-        return self.rows_at(fractions - np.floor(fractions))
+        return self.rows_at(even_fractions(n))
 
     def rows_at(self, fractions: Floats) -> Indices:
         """The rows that lie at these shares of the total weight."""
@@ -94,6 +71,12 @@ class Data:
         return self.space.normalise(values)
 
 
+def need_dense(table: Table) -> Table:
+    if table.sparse:
+        raise TypeError("X is sparse, and only SOM trains on sparse data: pass X.toarray()")
+    return table
+
+
 def prepare_data(
     table: Table,
     weights: Floats | None,
@@ -108,6 +91,7 @@ def prepare_data(
         check_choice("scale", scale, SCALES)
     feature_weight = weights_by_name(feature_weight, table.names)
     space = Space(table.n_features, metric, p, None, feature_weight)
+    space.check_source(table)
     if table.n_rows == 0:
         raise ValueError("X has 0 sample(s), and training needs at least 1")
     if weights is not None:
@@ -121,7 +105,9 @@ def prepare_data(
     if scale is not None:
         spread = columns.high - columns.low
         if scale == "standard":
-            deviation = survey(table, weights, columns.mean, n_threads).deviation
+            deviation = columns.deviation
+            if (abs(columns.mean) > 10 * deviation)[spread > 0].any():  # it has lost digits
+                deviation = survey(table, weights, columns.mean, n_threads).deviation
             spread = np.where(spread > 0, deviation, 0)
         # A column that varies only by rounding is constant: scaling it would magnify noise.
         varies = spread > np.maximum(1e-15 * abs(columns.mean), 1e-150)

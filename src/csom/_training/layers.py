@@ -3,7 +3,8 @@
 import numpy as np
 
 from csom._table import Table
-from csom._training.data import Data, survey
+from csom._training.columns import survey
+from csom._training.data import Data
 from csom._types import Array, Floats
 
 LAYERLESS_METRICS = ("cosine", "hamming")  # their updates are not plain means

@@ -9,9 +9,10 @@ from csom._checks import VALUE_LIMIT
 from csom._kernels import engine
 from csom._lattice import Lattice
 from csom._table import Table
+from csom._training.columns import survey
 from csom._training.competition.polish import settle
 from csom._training.competition.relocate import pool_size, spread_start
-from csom._training.data import Data, survey
+from csom._training.data import Data
 from csom._training.online import Online
 from csom._training.progress import Progress
 from csom._training.schedule import Schedule

@@ -4,10 +4,22 @@ import numpy as np
 
 from csom._kernels import engine
 from csom._lattice import Lattice
+from csom._table import Table
 from csom._training.data import Data
 from csom._types import Array, Floats, Indices
 
 MAX_VOTE_COUNTERS = 1 << 26
+
+
+def _distinct_values(table: Table, _: object, n_threads: int) -> list[Floats]:
+    values = [np.empty(0)] * table.n_features
+    for _, rows in table.blocks(n_threads):
+        values = _unite([values, [np.unique(column[column == column]) for column in rows.T]])
+    return values
+
+
+def _unite(parts: list[list[Floats]]) -> list[Floats]:
+    return [np.unique(np.concatenate(column)) for column in zip(*parts, strict=True)]
 
 
 class Categories:
@@ -15,10 +27,7 @@ class Categories:
 
     def __init__(self, data: Data, lattice: Lattice) -> None:
         self._n_units = lattice.n_units
-        self._values = [np.empty(0)] * data.table.n_features
-        for _, rows in data.table.blocks(data.n_threads):
-            for j, column in enumerate(rows.T):
-                self._values[j] = np.union1d(self._values[j], np.unique(column[column == column]))
+        self._values = data.table.fold(_distinct_values, _unite, None, data.n_threads)
         counts = list(map(len, self._values))
         self._starts = np.cumsum([0, *counts])
         if self._starts[-1] * self._n_units > MAX_VOTE_COUNTERS:
@@ -30,7 +39,8 @@ class Categories:
             )
 
     def no_votes(self) -> Floats:
-        return engine.aligned_zeros(self._n_units, self._starts[-1])
+        """Padded for the widest vectors, so that unlike CPUs can add their votes."""
+        return engine.aligned_zeros(self._n_units, -(-self._starts[-1] // 8) * 8)
 
     def add_votes(
         self, votes: Floats, rows: Array, winners: Indices, weights: Floats | None

@@ -1,5 +1,6 @@
 """The online rule: after each row, its winner and the winner's neighbours move towards it."""
 
+import functools
 import math
 import time
 from typing import Any
@@ -10,7 +11,9 @@ from csom._kernels import engine
 from csom._lattice import Lattice
 from csom._space import Space
 from csom._table import Table
+from csom._training.checkpoint import State
 from csom._training.data import Data
+from csom._training.order import shuffled_windows
 from csom._training.progress import Progress
 from csom._training.schedule import NEIGHBORHOODS, Schedule
 from csom._types import Floats, Indices
@@ -62,11 +65,18 @@ class Online:
         neighborhood: str,
         votes: Floats | None = None,
     ) -> None:
-        self.stepper = engine.Stepper(
-            space.measure, lattice._geometry, NEIGHBORHOODS.index(neighborhood), codebook, votes
-        )
+        self._rule = space.measure, lattice._geometry, NEIGHBORHOODS.index(neighborhood)
+        self.stepper = engine.Stepper(*self._rule, codebook, votes)
         self._size = codebook.size
         self._pacer: Pacer | None = None
+
+    def save(self) -> State:
+        votes = self.stepper.votes()
+        return {"codebook": self.stepper.codebook()} | ({} if votes is None else {"votes": votes})
+
+    def restore(self, state: State) -> None:
+        votes = state["votes"].copy() if "votes" in state else None
+        self.stepper = engine.Stepper(*self._rule, state["codebook"].copy(), votes)
 
     def learn(
         self,
@@ -82,18 +92,33 @@ class Online:
         `values(start, stop)` gives the rates and the radii of those steps, and for LVQ also their
         classes. A row that counts `repeats` times moves units as far as that many steps would.
         """
+        return _mean(*self.add_up(table, order, repeats, values, n_threads, report))
+
+    def add_up(
+        self,
+        table: Table,
+        order: Indices,
+        repeats: Floats | None,
+        values: Any,
+        n_threads: int,
+        report: Any,
+    ) -> tuple[float, float]:
+        """As `learn`, but gives the sum of the distances, and the rows' weight."""
         pacer = self._pacer = self._pacer or Pacer(self._size, table.n_features, n_threads)
         start, total, weight = 0, 0.0, 0.0
+        places = order[:0]
         while start < len(order):
+            if not len(places):
+                rows, places = table.visit(order[start : start + table.visit_length])
             n_steps, team = pacer.next_run()
-            chosen = order[start : start + n_steps]
+            here, places = places[:n_steps], places[n_steps:]
+            chosen = order[start : start + len(here)]
             rates, radii, *targets = values(start, start + len(chosen))
             counts = np.ones(len(chosen)) if repeats is None else repeats[chosen]
             if repeats is not None:
                 rates = 1 - (1 - rates) ** counts
-            rows, places = table.visit(chosen)
             began = time.perf_counter()
-            winners, distances = self.stepper.run(rows, places, rates, radii, team, *targets)
+            winners, distances = self.stepper.run(rows, here, rates, radii, team, *targets)
             pacer.record(len(chosen), team, time.perf_counter() - began)
             # Running sums add in order, so the timing of the runs cannot change a bit.
             counts[winners < 0] = distances[winners < 0] = 0
@@ -104,11 +129,7 @@ class Online:
             start += len(chosen)
             if report is not None:
                 report(start)
-        return float(total / weight) if weight else math.nan
-
-
-def shuffled_rows(n_rows: int, weights: Floats | None, rng: np.random.Generator) -> Indices:
-    return rng.permutation(n_rows if weights is None else np.flatnonzero(weights))
+        return total, weight
 
 
 def train_online(
@@ -128,17 +149,29 @@ def train_online(
     usual = math.ceil(STEPS_PER_UNIT * n_units / n_rows)
     scheduled, most = progress.plan(epochs, usual)
     n_scheduled, n_steps = max(1, round(scheduled * n_rows)), max(1, round(most * n_rows))
+
+    def epoch(first: int) -> float:
+        """The steps from `first` on, and their mean distance."""
+        sums = np.zeros(2)
+        for order in shuffled_windows(data.table, weights, n_steps - first, rng):
+
+            def values(start: int, stop: int, first: int = first) -> tuple[Floats, Floats]:
+                span = (n_scheduled, first + start, first + stop)
+                return rate.values(*span), radius.values(*span)
+
+            def report(n_done: int, first: int = first) -> None:
+                progress.show((first + n_done) / n_steps)
+
+            sums += online.add_up(data.table, order, repeats, values, data.n_threads, report)
+            first += len(order)
+        return _mean(*sums)
+
     for first in range(0, n_steps, n_rows):
-
-        def values(start: int, stop: int, first: int = first) -> tuple[Floats, Floats]:
-            span = (n_scheduled, first + start, first + stop)
-            return rate.values(*span), radius.values(*span)
-
-        def report(n_done: int, first: int = first) -> None:
-            progress.show((first + n_done) / n_steps)
-
-        order = shuffled_rows(data.table.n_rows, weights, rng)[: n_steps - first]
-        error = online.learn(data.table, order, repeats, values, data.n_threads, report)
-        progress.end_epoch(error, (first + len(order)) / n_steps)
+        done = min(first + n_rows, n_steps) / n_steps
+        progress.run_epoch(functools.partial(epoch, first), done, online.save, online.restore)
         if first >= n_scheduled and progress.settled():
             break
+
+
+def _mean(total: float, weight: float) -> float:
+    return float(total / weight) if weight else math.nan

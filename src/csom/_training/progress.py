@@ -3,9 +3,11 @@
 import math
 import sys
 import time
+from collections.abc import Callable
 from typing import Any
 
 from csom._checks import check_number
+from csom._training.checkpoint import Checkpoint, State
 
 _PATIENCE_SECONDS = 1.0  # a shorter fit shows no bar unless one is asked for
 
@@ -13,12 +15,14 @@ _PATIENCE_SECONDS = 1.0  # a shorter fit shows no bar unless one is asked for
 class Progress:
     """Use as a context manager, so that an interrupted fit closes its bar."""
 
-    def __init__(self, verbose: Any, tol: float | None) -> None:
+    def __init__(
+        self, verbose: Any, tol: float | None, checkpoint: Checkpoint | None = None
+    ) -> None:
         if verbose != "auto" and not isinstance(verbose, int):
             raise ValueError(f"verbose must be True, False or 'auto', not {verbose!r}")
         self.tol = None if tol is None else check_number("tol", tol)
         self.errors: list[float] = []
-        self._verbose = verbose
+        self._verbose, self._checkpoint = verbose, checkpoint
         self._show_at = time.monotonic() + (_PATIENCE_SECONDS if verbose == "auto" else 0)
         self._bar: Any = None
 
@@ -39,6 +43,25 @@ class Progress:
         if tol is None or len(self.errors) < 2:
             return False
         return abs(self.errors[-2] - self.errors[-1]) <= tol * self.errors[-2]
+
+    def run_epoch(
+        self,
+        epoch: Callable[[], float],
+        done: float,
+        save: Callable[[], State],
+        restore: Callable[[State], None],
+    ) -> None:
+        """Run an epoch, unless the checkpoint has it behind it. Its state is from before one."""
+        checkpoint, index = self._checkpoint, len(self.errors)
+        if checkpoint is not None:
+            if index < len(checkpoint.errors):
+                self.errors.append(checkpoint.errors[index])
+                return
+            if 0 < index == len(checkpoint.errors):
+                restore(checkpoint.restore())
+            elif checkpoint.due():
+                checkpoint.write(self.errors, save())
+        self.end_epoch(epoch(), done)
 
     def end_epoch(self, error: float, done: float) -> None:
         self.errors.append(error)

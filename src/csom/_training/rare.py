@@ -4,11 +4,13 @@ Smoothing lets crowded neighbours outweigh such a group, so its unit stays in th
 the group is very far away. The default fit therefore ends by moving that unit onto the group.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from csom._table import Table
-from csom._training.data import Data
-from csom._types import Floats, Indices
+from csom._training.data import DENSE_WIDTH, Data, even_fractions
+from csom._types import Array, Floats, Indices
 
 _MIN_ROWS = 3  # fewer are outliers, and should stay far from every unit
 _MIN_SHARE = 0.05  # of a unit's even share of the weight
@@ -16,65 +18,131 @@ _FAR = 1.5  # a group's rows are further from their units than this times the 98
 _TIGHT = 0.5  # and their own unit must cut that distance to this share
 _MAX_SUSPECTS = 192
 _MAX_TRIES = 12
+_WATCHED_PER_UNIT = 256  # so the smallest group shows in a dozen of the watched rows
+_MIN_WATCHED = 1 << 16
+
+
+@dataclass
+class _Suspects:
+    """Rows far from their units. Each stands for some others, and has their weight."""
+
+    rows: Floats
+    weights: Floats
+    winners: Indices
+    errors: Floats  # to the nearest unit, moved ones included
+    least: float  # weight of a group
+
+
+def watch_step(data: Data, n_units: int) -> int:
+    """How far apart the rows lie that the last epoch should report on; 0 if there is no need."""
+    table = data.table
+    if data.space.metric == "hamming" or (table.sparse and table.n_features > DENSE_WIDTH):
+        return 0
+    step = table.n_rows // max(_WATCHED_PER_UNIT * n_units, _MIN_WATCHED)
+    return max(1, (step - 1) | 1)  # odd, since data often repeats at powers of two
 
 
 def settle_rare_groups(
-    data: Data, codebook: Floats, winners: Indices, distances: Floats, error: float
+    data: Data, codebook: Floats, step: int, winners: Indices, distances: Floats, error: float
 ) -> None:
-    """Change the codebook in place. The other arguments come from the last pass over all rows."""
-    usual = np.sort(np.fmax(distances[data.spread_rows(2048)], 0))
-    far = max(_FAR * usual[int(0.98 * len(usual))], 2 * error)
-    weights = np.broadcast_to(1.0, len(winners)) if data.weights is None else data.weights
-    suspects = np.flatnonzero(distances > far)
-    suspects = suspects[weights[suspects] > 0]
-    least = _MIN_SHARE * (len(weights) if data.weights is None else weights.sum()) / len(codebook)
-    if len(suspects) < _MIN_ROWS or weights[suspects].sum() < least:
+    """Change the codebook in place. The last arguments are from the last epoch's watched rows."""
+    weights = np.ones(len(winners)) if data.weights is None else data.weights[::step]
+    suspects = _find_suspects(data, codebook, step, weights, winners, distances, error)
+    if suspects is None:
         return
-    step = -(-len(suspects) // _MAX_SUSPECTS)
-    suspects = suspects[np.argsort(winners[suspects], kind="stable")[::step]]
-    rows = data.space.normalise(data.table.take(suspects).astype(np.float64))
-    weights = step * weights[suspects]
-
-    def measure(these: Floats, those: Floats) -> Floats:
-        return data.space.pairwise(Table(these), those, data.n_threads)
-
-    errors = data.space.measure.paired(
-        np.concatenate([rows, codebook[winners[suspects]]]),
-        np.arange(len(rows)),
-        np.arange(len(rows), 2 * len(rows)),
-        1,
-    )
-    together = measure(rows, rows) < 0.7 * errors  # [i, j]: row j would rather be with row i
-    loads = None
+    loads = np.bincount(winners + 1, weights, len(codebook) + 1)[1:]
+    # [i, j]: row j would rather be with row i than with its unit
+    together = _measure(data, suspects.rows, suspects.rows) < 0.7 * suspects.errors
     moved: list[int] = []
     for _ in range(_MAX_TRIES):
-        support = np.where(together, weights, 0).sum(axis=1)
-        members = together[np.argmax(np.where(support >= least, support * errors**2, -1))].copy()
-        if members.sum() < _MIN_ROWS or weights[members].sum() < least:
+        members = _next_group(suspects, together)
+        if members is None:
             return
-        together[members] = together[:, members] = False
-        seen = np.where(np.isnan(rows[members]), 0, weights[members, None])
-        centre = data.columns.mean.copy()
-        totals = (np.nan_to_num(rows[members]) * seen).sum(axis=0)
-        np.divide(totals, seen.sum(axis=0), out=centre, where=seen.any(axis=0))
-        centre = data.space.normalise(centre[None])
-        fits = measure(rows, centre)[:, 0]
-        won = fits < errors
-        # A tail of the crowd fails here: the unit would also win rows that it fits badly.
-        # A mean flatters its own few rows, so they are judged by the mean of the others.
-        flattery = members.sum() / (members.sum() - 1)
-        if not flattery * (weights * fits)[won].sum() < _TIGHT * (weights * errors)[won].sum():
-            continue
-        if loads is None:
-            loads = np.bincount(winners + 1, data.weights, len(codebook) + 1)[1:]
-        # Of the nearest units, take the one whose rows have the least way to go to another.
-        nearby = np.argsort(measure(centre, codebook)[0], kind="stable")[: 3 + len(moved)]
-        nearby = np.setdiff1d(nearby, moved)
-        spacing = measure(codebook[nearby], codebook)
-        spacing[np.arange(len(nearby)), nearby] = np.inf
-        own = np.bincount(winners[suspects[won]], weights[won], len(codebook))[nearby]
-        costs = np.maximum(loads[nearby] - own, 1e-9) * spacing.min(axis=1) ** 2
-        if len(nearby) and costs.min() < (weights * (errors**2 - fits**2))[won].sum():
-            moved.append(nearby[costs.argmin()])
-            codebook[moved[-1]] = centre
-            errors = np.minimum(errors, fits)
+        centre = _centre_of(data, suspects, members)
+        fits = _measure(data, suspects.rows, centre)[:, 0]
+        if _is_tight(suspects, members, fits):
+            unit = _spare_unit(data, codebook, centre, suspects, fits, loads, moved)
+            if unit is not None:
+                moved.append(unit)
+                codebook[unit] = centre
+                suspects.errors = np.minimum(suspects.errors, fits)
+
+
+def _measure(data: Data, these: Floats, those: Floats) -> Floats:
+    return data.space.pairwise(Table(these), those, data.n_threads)
+
+
+def _find_suspects(
+    data: Data,
+    codebook: Floats,
+    step: int,
+    weights: Floats,
+    winners: Indices,
+    distances: Floats,
+    error: float,
+) -> _Suspects | None:
+    cumulative = np.cumsum(weights)
+    if not cumulative[-1]:
+        return None
+    spread = np.searchsorted(cumulative, np.sort(even_fractions(2048)) * cumulative[-1])
+    usual = np.sort(np.fmax(distances[spread], 0))
+    far = np.flatnonzero(distances > max(_FAR * usual[int(0.98 * len(usual))], 2 * error))
+    far = far[weights[far] > 0]
+    least = _MIN_SHARE * cumulative[-1] / len(codebook)
+    if len(far) < _MIN_ROWS or weights[far].sum() < least:
+        return None
+    thinning = -(-len(far) // _MAX_SUSPECTS)
+    far = far[np.argsort(winners[far], kind="stable")[::thinning]]
+    rows = data.space.normalise(data.table.take(far * step).astype(np.float64))
+    first, second = np.arange(2 * len(far)).reshape(2, -1)
+    errors = data.space.measure.paired(np.r_[rows, codebook[winners[far]]], first, second, 1)
+    return _Suspects(rows, thinning * weights[far], winners[far], errors, least)
+
+
+def _next_group(suspects: _Suspects, together: Array) -> Array | None:
+    """The members of the group that costs most. They are struck from `together`."""
+    support = np.where(together, suspects.weights, 0).sum(axis=1)
+    cost = np.where(support >= suspects.least, support * suspects.errors**2, -1)
+    members = together[np.argmax(cost)].copy()
+    if members.sum() < _MIN_ROWS or suspects.weights[members].sum() < suspects.least:
+        return None
+    together[members] = together[:, members] = False
+    return members
+
+
+def _centre_of(data: Data, suspects: _Suspects, members: Array) -> Floats:
+    rows = suspects.rows[members]
+    seen = np.where(np.isnan(rows), 0, suspects.weights[members, None])
+    centre = data.columns.mean.copy()
+    totals = (np.nan_to_num(rows) * seen).sum(axis=0)
+    np.divide(totals, seen.sum(axis=0), out=centre, where=seen.any(axis=0))
+    return data.space.normalise(centre[None])
+
+
+def _is_tight(suspects: _Suspects, members: Array, fits: Floats) -> bool:
+    """A tail of the crowd is not: its unit would also win rows that it fits badly."""
+    won = np.where(fits < suspects.errors, suspects.weights, 0)
+    # A mean flatters its own few rows, so they are judged by the mean of the others.
+    flattery = members.sum() / (members.sum() - 1)
+    return bool(flattery * (won * fits).sum() < _TIGHT * (won * suspects.errors).sum())
+
+
+def _spare_unit(
+    data: Data,
+    codebook: Floats,
+    centre: Floats,
+    suspects: _Suspects,
+    fits: Floats,
+    loads: Array,
+    moved: list[int],
+) -> int | None:
+    """Of the nearest units, the one whose rows lose least, if that is less than the group gains."""
+    won = np.where(fits < suspects.errors, suspects.weights, 0)
+    nearby = np.argsort(_measure(data, centre, codebook)[0], kind="stable")[: 3 + len(moved)]
+    nearby = np.setdiff1d(nearby, moved)
+    spacing = _measure(data, codebook[nearby], codebook)
+    spacing[np.arange(len(nearby)), nearby] = np.inf
+    own = np.bincount(suspects.winners, won, len(codebook))[nearby]
+    costs = np.maximum(loads[nearby] - own, 1e-9) * spacing.min(axis=1) ** 2
+    gain = (won * (suspects.errors**2 - fits**2)).sum()
+    return int(nearby[costs.argmin()]) if len(nearby) and costs.min() < gain else None

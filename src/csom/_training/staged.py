@@ -9,10 +9,10 @@ from csom._training.batch import Batch
 from csom._training.coarse import coarsen, resample
 from csom._training.data import Data
 from csom._training.progress import Progress
-from csom._training.rare import settle_rare_groups
+from csom._training.rare import settle_rare_groups, watch_step
 from csom._training.schedule import Schedule
 from csom._training.start import first_codebook
-from csom._types import Floats, Indices
+from csom._types import Array, Floats
 
 _SHRINK = 1.25  # of the radius, from one epoch to the next, on average
 _LINGER = 1.25  # above 1, the epochs crowd towards the start
@@ -20,6 +20,7 @@ _MIN_EPOCHS = 10
 _ROWS_PER_CELL = 32  # a cell is the patch of units that a neighbourhood moves as one
 _MIN_ROWS = 512
 _SAMPLE_BYTES = 1 << 25
+_MAX_SAMPLE_BYTES = 1 << 28  # to which a sample of a large table may grow
 
 
 class Sample:
@@ -28,14 +29,14 @@ class Sample:
     def __init__(self, data: Data, size: int, rng: np.random.Generator) -> None:
         fractions = (np.arange(size) + rng.random(size)) / size
         self._data = data
-        self._rows = data.table.take(rng.permutation(data.rows_at(fractions)))
+        self._rows = data.table.select(rng.permutation(data.rows_at(fractions)))
         self._next = 0
 
     def draw(self, n: int) -> Data:
         """The next n rows, starting over when they run out."""
-        start = self._next if self._next + n <= len(self._rows) else 0
+        start = self._next if self._next + n <= self._rows.n_rows else 0
         self._next = start + n
-        return self._data.subset(self._rows[start : start + n])
+        return self._data.subset(self._rows.select(slice(start, start + n)))
 
 
 def train_staged(
@@ -46,8 +47,8 @@ def train_staged(
     radius: Schedule,
     rng: np.random.Generator,
     progress: Progress,
-) -> tuple[Floats, Indices | None]:
-    """Gives the trained codebook, and the winners of the last pass."""
+) -> tuple[Floats, Array | None]:
+    """Gives the trained codebook, and the winners of the last pass if they were kept."""
     n_rows = data.table.n_rows
     if (codebook[0] == codebook[-1]).all() and (codebook == codebook[0]).all():
         # Equal units would part one winner at a time, which takes more epochs than there are
@@ -71,15 +72,16 @@ def train_staged(
         else:
             batch = full if factor == 1 else Batch(data, current, neighborhood)
         shrunk = max(current.shape) / max(lattice.shape)
-        progress.end_epoch(batch.epoch(codebook, value * shrunk), share)
+        batch.record(codebook, value * shrunk, progress, share)
 
     codebook = data.space.normalise(resample(codebook, current, lattice))
+    step = watch_step(data, lattice.n_units)
     for n_passes in range(progress.plan(None, 1)[1]):
-        progress.end_epoch(full.epoch(codebook, radii[-1]), 1)
+        full.record(codebook, radii[-1], progress, 1, step)
         if n_passes and progress.settled():
             break
-    if full.winners is not None and data.space.metric != "hamming":
-        settle_rare_groups(data, codebook, full.winners, full.distances, progress.errors[-1])
+    if full.watched is not None:
+        settle_rare_groups(data, codebook, step, *full.watched, progress.errors[-1])
     return codebook, full.winners
 
 
@@ -94,8 +96,8 @@ def _plan_radii(radius: Schedule) -> Floats:
 
 def _plan_sizes(data: Data, lattice: Lattice, sigmas: Floats) -> list[int]:
     """Rows for each epoch: all of them where a sample would save little."""
-    n_rows, row_bytes = data.table.n_rows, data.table.n_features * data.table.dtype.itemsize
+    n_rows, row_bytes = data.table.n_rows, data.table.row_bytes
     cells = np.maximum(np.divide.outer(lattice.shape, np.maximum(2 * sigmas, 1)), 1).prod(axis=0)
     sizes = np.maximum(_ROWS_PER_CELL * cells, _MIN_ROWS).astype(int).tolist()
-    most = max(_SAMPLE_BYTES // row_bytes, n_rows // 8)
+    most = max(_SAMPLE_BYTES // row_bytes, min(n_rows // 8, _MAX_SAMPLE_BYTES // row_bytes), 1)
     return [min(size, most) if size <= n_rows // 2 else n_rows for size in sizes]

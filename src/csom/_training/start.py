@@ -14,11 +14,13 @@ from csom._parts import check_vectors
 from csom._search import find_winners
 from csom._space import Space
 from csom._table import Table
-from csom._training.data import Data
+from csom._table.sparse import SparseTable
+from csom._training.data import DENSE_WIDTH, Data
 from csom._types import Array, Floats
 
 STARTS = ("pca", "sample", "random", "midpoint")
 MAX_DEFAULT_UNITS = 5000  # reached at a million rows
+_MAX_DEFAULT_VALUES = 1 << 25  # of the codebook: text may have a million features
 _PRINCIPAL_ROWS = 2048
 _PRINCIPAL_VALUES = 1 << 15
 
@@ -32,27 +34,40 @@ class Principal:
 
 def principal_axes(data: Data, n_axes: int = 2) -> Principal:
     """The leading axes of an even sample of the rows, in the map's space."""
-    n_features = data.table.n_features
-    rows = data.filled(
-        data.spread_rows(min(_PRINCIPAL_ROWS, max(512, _PRINCIPAL_VALUES // n_features)))
-    )
-    factor = data.space.factor
+    table = data.table
+    chosen = data.spread_rows(min(_PRINCIPAL_ROWS, max(512, _PRINCIPAL_VALUES // table.n_features)))
+    if isinstance(table, SparseTable) and table.n_features > DENSE_WIDTH:
+        rows, used, centre = _heaviest_columns(table.matrix[chosen], data.space)
+    else:
+        rows, used = data.filled(chosen), slice(None)
+        centre = rows.mean(axis=0) if data.space.metric == "cosine" else data.columns.mean
+    factor = data.space.factor[used]
     # Spare axes make the first ones converge quickly.
     basis, places = engine.principal_components(
-        engine.Measure(0, 2, factor), rows, min(n_features, n_axes + 6, 32), data.n_threads
+        engine.Measure(0, 2, factor), rows, min(len(factor), n_axes + 6, 32), data.n_threads
     )
     variances, rotation = np.linalg.eigh(np.einsum("in,jn->ij", places, places) / len(rows))
     deviations = np.sqrt(np.maximum(variances[::-1], 0))
     axes = np.einsum("ji,jk->ik", rotation[:, ::-1], basis)
     signs = np.sign(axes[np.arange(len(axes)), abs(axes).argmax(axis=1)])
-    steps = axes * (signs * deviations)[:, None] / np.where(factor > 0, factor, np.inf)
-    centre = rows.mean(axis=0) if data.space.metric == "cosine" else data.columns.mean
+    steps = np.zeros((len(axes), table.n_features))
+    steps[:, used] = axes * (signs * deviations)[:, None] / np.where(factor > 0, factor, np.inf)
     return Principal(centre, deviations, steps)
+
+
+def _heaviest_columns(sample: Any, space: Space) -> tuple[Array, Any, Floats]:
+    """Wide sparse rows, dense in the columns that count most; those columns; the rows' mean."""
+    rows = space.normalise_sparse(sample)
+    used = np.sort(
+        np.argsort(-rows.power(2).sum(axis=0) * space.factor**2, stable=True)[:DENSE_WIDTH]
+    )
+    return rows[:, used].toarray(), used, rows.mean(axis=0)
 
 
 def default_shape(n_rows: int, principal: Principal, even_rows: bool) -> tuple[int, int]:
     """About 5 * sqrt(n) units, with sides in the ratio of the first two deviations."""
     n_units = min(5 * math.sqrt(n_rows), MAX_DEFAULT_UNITS)
+    n_units = min(n_units, max(4, _MAX_DEFAULT_VALUES // len(principal.centre)))
     first, second = (*principal.deviations, 0)[:2]
     rows = max(1, round(math.sqrt(n_units * (second / first if first > 0 else 1))))
     if even_rows and rows > 1:

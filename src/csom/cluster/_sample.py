@@ -2,13 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn.decomposition import PCA
+from sklearn.utils.extmath import randomized_svd
 
 from csom._map import Map
 from csom._metric_map import with_vectors
 from csom._table import Table
+from csom._table.sparse import SparseTable
 from csom._types import Array, Floats, Indices
 
 MAX_ROWS = 10_000
@@ -17,6 +20,7 @@ _SHARED_ROW_PULL = 0.1  # of a row's second winner, where all its neighbours tog
 _DENSITY_POWER = 1.5
 _MAX_CATEGORIES = 16
 _MAX_AXES = 64
+_MAX_DENSE_FEATURES = 512  # up to which sparse rows are sampled as dense ones
 
 
 @dataclass(frozen=True)
@@ -47,14 +51,19 @@ class Sample:
 
     def __init__(self, source: Map, table: Table, weights: Floats | None, n_jobs: int | None):
         rng = np.random.default_rng(0)
-        rows = _thin_copies(_draw(source, table, weights, rng))
-        best = source.winners(rows, min(2, source.n_units), n_jobs=n_jobs).reshape(len(rows), -1)
+        chosen = _choose(table, weights, rng)
+        wide = isinstance(table, SparseTable) and table.n_features > _MAX_DENSE_FEATURES
+        rows: Any = table.select(chosen) if wide else _thin_copies(_fill(source, table, chosen))
+        n = len(chosen if wide else rows)
+        best = source.winners(rows, min(2, source.n_units), n_jobs=n_jobs).reshape(n, -1)
         self.units, self.winners = np.unique(best[:, 0], return_inverse=True)
-        if source.metric != "hamming":
-            _unround(rows, rng)
-        self._place(source, rows)
+        if wide:
+            self._place_sparse(source, rows.matrix)
+        else:
+            if source.metric != "hamming":
+                _unround(rows, rng)
+            self._place(source, rows)
 
-        n = len(rows)
         k = max(2, min(_MAX_NEIGHBORS, n // 6, int(1.1 * math.sqrt(n))))
         found = self.finder.winners(self.rows, min(k + 1, n), return_distance=True, n_jobs=n_jobs)
         neighbors, self.radii = (part.reshape(n, -1)[:, min(1, n - 1) :] for part in found)
@@ -90,6 +99,18 @@ class Sample:
                 return
         self.finder = with_vectors(source, self.rows)
 
+    def _place_sparse(self, source: Map, matrix: Any) -> None:
+        """The same for wide sparse rows, on their leading axes, as in latent semantic analysis."""
+        space = source._space
+        rows = space.normalise_sparse(matrix)
+        rows.data *= space.factor[rows.indices]
+        used = np.union1d(rows.indices, [0])
+        rows = rows[:, used]
+        axes = randomized_svd(rows, min(_MAX_AXES, *rows.shape), n_iter=2, random_state=0)[2].T
+        self.rows = self.points = rows @ axes
+        self.codebook = (space.normalise(source.codebook)[:, used] * space.factor[used]) @ axes
+        self.finder = Map(self.points, metric=source.metric, p=source.p)
+
     def _link(self, neighbors: Indices, runners_up: Indices) -> None:
         """A row links its winner to its neighbours' winners, and to its own second winner."""
         reach = self.radii[:, -1] + 1e-9 * (self.radii.max() or 1)
@@ -110,12 +131,17 @@ class Sample:
         self.links = Links(*(part[near] for part in vars(links).values()))
 
 
-def _draw(source: Map, table: Table, weights: Floats | None, rng: np.random.Generator) -> Array:
+def _choose(table: Table, weights: Floats | None, rng: np.random.Generator) -> Indices:
+    candidates = None if weights is None else np.flatnonzero(weights)
+    n = table.n_rows if candidates is None else len(candidates)
+    chosen = np.arange(n) if n <= MAX_ROWS else np.sort(rng.choice(n, MAX_ROWS, replace=False))
+    return chosen if candidates is None else candidates[chosen]
+
+
+def _fill(source: Map, table: Table, chosen: Indices) -> Array:
+    """The chosen rows that have a value, without gaps."""
     counted = source._space.factor > 0
-    candidates = np.arange(table.n_rows) if weights is None else np.flatnonzero(weights)
-    if len(candidates) > MAX_ROWS:
-        candidates = np.sort(rng.choice(candidates, MAX_ROWS, replace=False))
-    rows = np.where(counted, table.take(candidates).astype(np.float64), 0)
+    rows = np.where(counted, table.take(chosen).astype(np.float64), 0)
     try:
         placed = source.winners(rows) >= 0
     except ValueError:

@@ -83,7 +83,11 @@ def _run_clusterer(
 ) -> Indices:
     options = {}
     if has_fit_parameter(clusterer, "sample_weight"):
-        winners = source.winners(table, n_jobs=n_jobs)
-        options["sample_weight"] = np.bincount(winners + 1, weights, source.n_units + 1)[1:]
+        n = source.n_units
+
+        def loads(winners: Indices, _: None, weights: Floats | None) -> Floats:
+            return np.bincount(winners + 1, weights, n + 1)[1:].astype(float)
+
+        options["sample_weight"] = source._add_up(loads, table, 1, False, weights, n_jobs)
     space = source._space
     return clone(clusterer).fit_predict(space.normalise(source.codebook) * space.factor, **options)

@@ -7,15 +7,18 @@ import numpy as np
 from csom._checks import check_choice, check_sample_weight
 from csom._labels import encode_labels, look_up, majority_codes
 from csom._map import as_map
-from csom._types import Array
+from csom._types import Array, Floats, Indices
 
 
 def quantization_error(
     map: Any, X: Any, sample_weight: Any = None, n_jobs: int | None = None
 ) -> float:
     """The mean distance from a row to its winner."""
-    winners, distances = as_map(map).winners(X, return_distance=True, n_jobs=n_jobs)
-    return mean_over_rows(distances, winners >= 0, sample_weight)
+
+    def term(winners: Indices, distances: Floats, weights: Floats | None) -> Floats:
+        return _sum_and_weight(distances, winners >= 0, weights)
+
+    return _mean(*as_map(map)._add_up(term, X, 1, True, sample_weight, n_jobs))
 
 
 def topographic_error(
@@ -24,11 +27,14 @@ def topographic_error(
     """The share of rows whose best two units are not neighbours on the lattice."""
     source = as_map(map)
     lattice = source._need_lattice("topographic_error")
-    if source.n_units == 1:
-        winners = source.winners(X)
-        return mean_over_rows(np.zeros(len(winners)), winners >= 0, sample_weight)
-    first, second = np.ascontiguousarray(source.winners(X, k=2, n_jobs=n_jobs).T)
-    return mean_over_rows(~lattice.adjacent(first, second), first >= 0, sample_weight)
+    k = min(2, source.n_units)
+
+    def term(winners: Indices, _: None, weights: Floats | None) -> Floats:
+        first, second = np.ascontiguousarray(winners.reshape(-1, k).T[[0, -1]])
+        apart = (first != second) & ~lattice.adjacent(first, second)
+        return _sum_and_weight(apart, first >= 0, weights)
+
+    return _mean(*source._add_up(term, X, k, False, sample_weight, n_jobs))
 
 
 def topographic_score(map: Any, X: Any, y: Any = None) -> float:
@@ -55,9 +61,18 @@ def purity(map: Any, X: Any, y: Any, by: str = "unit") -> float:
 
 
 def mean_over_rows(values: Array, counted: Array, sample_weight: Any) -> float:
-    weights = check_sample_weight(sample_weight, len(values))
+    return _mean(*_sum_and_weight(values, counted, check_sample_weight(sample_weight, len(values))))
+
+
+def _sum_and_weight(values: Array, counted: Array, weights: Floats | None) -> Floats:
     if not counted.all():
         values, weights = values[counted], None if weights is None else weights[counted]
-    if len(values) == 0 or (weights is not None and not weights.any()):
+    if weights is None:
+        return np.array([values.sum(), len(values)], float)
+    return np.array([(values * weights).sum(), weights.sum()])
+
+
+def _mean(total: float, weight: float) -> float:
+    if not weight:
         raise ValueError("X has no row with a value and a weight")
-    return float(np.average(values, weights=weights))
+    return float(total / weight)

@@ -39,7 +39,7 @@ def sums_by_winner(P: Array, winners: Indices, n_neurons: int) -> Floats:
     tally = engine.Tally(space_of(len(P)).measure, n_neurons, len(winners), False)
     for where, rows in Table(P.T).blocks(n_threads):
         tally.add(rows, where.start, winners[where], np.zeros(len(rows)), None, n_threads)
-    return tally.close(n_threads)[0]
+    return tally.close(n_threads)
 
 
 def sums_by_output(P: Array, A: Floats) -> Floats:

@@ -35,6 +35,11 @@ cdef Py_ssize_t* as_indices(cnp.ndarray array, Py_ssize_t size) except? NULL:
     return <Py_ssize_t*>as_buffer(array, cnp.NPY_INTP, size)
 
 
+cdef tuple reduce_by_name(str name, tuple arguments):
+    from csom._kernels import rebuild
+    return rebuild, (name, *arguments)
+
+
 @cython.final
 cdef class Measure:
     """A metric, with each feature's factor."""
@@ -47,6 +52,10 @@ cdef class Measure:
         self.factor = np.zeros(padded)
         self.factor[:width] = factor
         self.space = Space(<Metric>metric, p, width, padded, as_doubles(self.factor, padded))
+
+    def __reduce__(self):
+        factor = self.factor[:self.space.width]
+        return reduce_by_name("Measure", (<int>self.space.metric, self.space.p, factor))
 
     def pairwise(self, cnp.ndarray table, cnp.ndarray targets, cnp.ndarray out, int n_threads):
         """Fill `out`, of float32 or float64. False if a row is out of range."""

@@ -79,10 +79,12 @@ cdef class Tally:
         )
 
     def add(
-        self, cnp.ndarray table, Py_ssize_t first_row, cnp.ndarray winners not None,
+        self, table, Py_ssize_t first_row, cnp.ndarray winners not None,
         cnp.ndarray distances not None, cnp.ndarray weights, int n_threads,
     ):
         """Add a block of rows, whose winners came from a search of as many units."""
+        if type(table) is SparseBlock:
+            return self.add_sparse(table, winners, distances, weights, n_threads)
         cdef Rows rows = as_rows(table, self.fold.space.width)
         cdef Won won = Won(
             rows, first_row, as_indices(winners, rows.n), as_doubles(distances, rows.n),
@@ -91,26 +93,50 @@ cdef class Tally:
         with nogil:
             add_block(&self.fold, &won, n_threads)
 
+    cdef add_sparse(
+        self, SparseBlock table, cnp.ndarray winners, cnp.ndarray distances, cnp.ndarray weights,
+        int n_threads,
+    ):
+        cdef const SparseRows* rows = table.checked(self.fold.space.width)
+        cdef const Py_ssize_t* units = as_indices(winners, rows.n)
+        cdef const double* errors = as_doubles(distances, rows.n)
+        cdef const double* row_weights = as_doubles(weights, rows.n)
+        cdef Py_ssize_t share
+        n_threads = team_size(8 * table.n_entries(), n_threads)
+        for share in prange(n_threads, nogil=True, num_threads=n_threads):
+            add_sparse_share(&self.fold, rows, units, errors, row_weights, share, n_threads)
+
     def close(self, int n_threads):
-        """Merge the parts. Gives the sums, and the rows' mean distance to their winners."""
-        cdef double weight = 0, error = 0
-        cdef Py_ssize_t unit
+        """Merge the parts, and give the sums. Those of other rows can be added to them."""
         with nogil:
             merge_parts(&self.fold, n_threads)
             self.fold.n_parts = 1
-            for unit in range(self.fold.n_units):
-                weight += self.fold.sums[unit * self.fold.layout.width + self.fold.layout.weight]
-                error += self.fold.sums[unit * self.fold.layout.width + self.fold.layout.weight + 1]
-        return self.parts[:self.fold.n_units], error / weight
+        return self.parts[:self.fold.n_units]
 
-    def write_means(self, cnp.ndarray codebook not None, int n_threads):
-        """Overwrite the units that have weight with their means, from the closed sums."""
-        cdef double* values = as_doubles(codebook, self.fold.n_units * self.fold.space.width)
-        with nogil:
-            divide_sums(
-                self.fold.space, self.fold.layout, self.fold.sums, self.fold.n_units, values,
-                n_threads,
-            )
+
+def mean_distance(Measure measure not None, cnp.ndarray sums not None, bint gaps):
+    """From the rows of a tally's sums to their winners."""
+    cdef Layout layout = lay_out_sums(measure.space.width, gaps)
+    cdef const double* totals = as_doubles(sums, len(sums) * layout.width)
+    cdef double weight = 0, error = 0
+    cdef Py_ssize_t unit
+    for unit in range(len(sums)):
+        weight += totals[unit * layout.width + layout.weight]
+        error += totals[unit * layout.width + layout.weight + 1]
+    return error / weight
+
+
+def write_means(
+    Measure measure not None, cnp.ndarray sums not None, bint gaps, cnp.ndarray codebook not None,
+    int n_threads,
+):
+    """Overwrite the units that have weight in a tally's sums with their means."""
+    cdef Layout layout = lay_out_sums(measure.space.width, gaps)
+    cdef Py_ssize_t n_units = len(sums)
+    cdef const double* totals = as_doubles(sums, n_units * layout.width)
+    cdef double* values = as_doubles(codebook, n_units * measure.space.width)
+    with nogil:
+        divide_sums(&measure.space, layout, totals, n_units, values, n_threads)
 
 
 @cython.final

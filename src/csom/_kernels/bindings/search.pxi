@@ -8,7 +8,8 @@ cdef class Searcher:
     """Finds winners in one codebook, which must not change while this exists."""
 
     cdef Search search
-    cdef object borrowed
+    cdef tuple borrowed
+    cdef SparseSearcher sparse
     cdef double singles_until_index
     cdef readonly double steps  # done in tiles so far, and what scanning would have taken
     cdef readonly double scan_steps
@@ -36,6 +37,16 @@ cdef class Searcher:
 
     def __dealloc__(self):
         close_search(&self.search)
+
+    def __reduce__(self):
+        return reduce_by_name("Searcher", self.borrowed)
+
+    def for_sparse(self, int n_threads):
+        """The same search over sparse rows, laid out on first need."""
+        with cython.critical_section(self):
+            if self.sparse is None:
+                self.sparse = SparseSearcher(*self.borrowed, n_threads)
+            return self.sparse
 
     cdef Index* need_index(self, IndexKind kind, int n_threads) noexcept:
         """Threads that race here each build one, and all but the first throw theirs away."""

@@ -13,6 +13,9 @@ cdef enum:
     NO_VALUES = -1  # the row has no observed feature of non-zero weight
     OUT_OF_RANGE = -2  # the row holds an infinity, or a value past VALUE_LIMIT
 
+cdef enum:
+    RUN = 128  # features that a sum takes in one go; more are halved
+
 cdef double VALUE_LIMIT = 1e100  # keeps sums of squares finite
 
 cdef struct Space:
@@ -105,12 +108,16 @@ cdef inline double sum_short(
     return total
 
 
+cdef inline Py_ssize_t first_half(Py_ssize_t n) noexcept nogil:
+    return n // 16 * 8
+
+
 cdef double sum_terms(
     ExactTerm* tag, const double* x, const double* w, const double* factor, Py_ssize_t n
 ) noexcept nogil:
     """Add up in the order of numpy.sum, so that even rounding ties fall as they do there."""
-    cdef Py_ssize_t half = n // 16 * 8
-    if n <= 128:
+    cdef Py_ssize_t half = first_half(n)
+    if n <= RUN:
         return sum_short(tag, x, w, factor, n)
     return combine(
         tag,
@@ -146,8 +153,24 @@ cdef double minkowski_distance(
     return unit * pow(total, 1 / space.p)
 
 
-cdef double cosine_distance(const Space* space, const double* x, const double* w) noexcept nogil:
-    """One minus the cosine, over the features that both rows have. A zero row is at 1."""
+cdef struct CosineSums:
+    double dot
+    double x_square
+    double w_square
+
+
+cdef inline double add_eight(const void* running) noexcept nogil:
+    cdef dvec total = d_load(<const double*>running)
+    cdef int i
+    for i in range(1, 8 // DLANES):
+        total = d_add(total, d_load(<const double*>running + i * DLANES))
+    return d_total(total)
+
+
+cdef inline CosineSums cosine_sums(
+    const Space* space, const double* x, const double* w
+) noexcept nogil:
+    """Over the features that both rows have."""
     cdef dvec zero = d_splat(0), a, b, product
     cdef dvec dots[8]  # eight running sums however wide a vector is: one alone rounds too much
     cdef dvec x_squares[8]
@@ -167,12 +190,17 @@ cdef double cosine_distance(const Space* space, const double* x, const double* w
                 dots[i] = d_fma(a, b, dots[i])
                 x_squares[i] = d_fma(a, a, x_squares[i])
                 w_squares[i] = d_fma(b, b, w_squares[i])
-    cdef dvec dot = dots[0], x_square = x_squares[0], w_square = w_squares[0]
-    for i in range(1, 8 // DLANES):
-        dot = d_add(dot, dots[i])
-        x_square, w_square = d_add(x_square, x_squares[i]), d_add(w_square, w_squares[i])
-    cdef double lengths = sqrt(d_total(x_square)) * sqrt(d_total(w_square))
-    return min(max(1 - d_total(dot) / lengths, 0.0), 2.0) if lengths > 0 else 1.0
+    return CosineSums(add_eight(dots), add_eight(x_squares), add_eight(w_squares))
+
+
+cdef inline double one_minus_cosine(CosineSums sums) noexcept nogil:
+    """A zero row is at 1."""
+    cdef double lengths = sqrt(sums.x_square) * sqrt(sums.w_square)
+    return min(max(1 - sums.dot / lengths, 0.0), 2.0) if lengths > 0 else 1.0
+
+
+cdef double cosine_distance(const Space* space, const double* x, const double* w) noexcept nogil:
+    return one_minus_cosine(cosine_sums(space, x, w))
 
 
 cdef inline double exact_distance(

@@ -6,7 +6,10 @@
 cdef struct Layout:  # of one unit's sums; its rows' weighted values come first
     Py_ssize_t observed  # where each feature's own weight starts; 0 if there are no gaps
     Py_ssize_t weight  # the rows' weight; their weighted distance follows it
-    Py_ssize_t width  # in whole vectors
+    Py_ssize_t width
+
+cdef enum:
+    WIDEST = 8  # DLANES at its largest: sums padded to it can travel between unlike CPUs
 
 cdef struct Fold:
     const Space* space
@@ -28,8 +31,8 @@ cdef double[18] PULSE = [0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0]
 
 
 cdef inline Layout lay_out_sums(Py_ssize_t n_features, bint gaps) noexcept nogil:
-    cdef Py_ssize_t observed = round_up(n_features, DLANES) if gaps else 0
-    return Layout(observed, observed + n_features, round_up(observed + n_features + 2, DLANES))
+    cdef Py_ssize_t observed = round_up(n_features, WIDEST) if gaps else 0
+    return Layout(observed, observed + n_features, round_up(observed + n_features + 2, WIDEST))
 
 
 cdef inline Py_ssize_t count_parts(

@@ -5,7 +5,7 @@ import numpy as np
 from csom._training.competition.polish import relocate_idle, settle
 from csom._training.competition.remedies import Course, Plan, follow_plan
 from csom._training.data import Data
-from csom._training.online import shuffled_rows
+from csom._training.order import shuffled_rows
 from csom._training.progress import Progress
 from csom._types import Floats, Indices
 

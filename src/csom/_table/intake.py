@@ -1,105 +1,14 @@
-"""From whatever holds a caller's rows to blocks of floats that the kernels can read."""
+"""From whatever holds a caller's rows to a table."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NoReturn
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from csom._checks import VALUE_LIMIT
-from csom._kernels import engine
-from csom._types import Array, Indices
-
-Names = tuple[str, ...] | None
-
-_PACKED_BYTES = 1 << 24  # of the buffer for rows that need converting
-_DIRECT_BYTES = 1 << 29  # of a block that needs none: Ctrl-C is answered between blocks
-
-
-class Table:
-    """A 2-D array of numbers, in any layout, that is never changed and never copied whole."""
-
-    def __init__(self, values: Array, names: Names = None, name: str = "X") -> None:
-        self.names = names
-        self.name = name
-        self.n_rows, self.n_features = values.shape
-        self._mask: Array | None = None
-        if type(values) is not np.ndarray:
-            if np.ma.is_masked(values):
-                self._mask = np.ma.getmaskarray(values)
-            values = np.asarray(values)
-        self._values = values
-        # float32 holds every value of the narrower types exactly.
-        narrow = values.dtype.itemsize <= (4 if values.dtype.kind == "f" else 2)
-        self.dtype = np.dtype(np.float32 if narrow else np.float64)
-        self.result_dtype = np.float32 if values.dtype == np.float32 else np.float64
-        self._direct = (
-            values.dtype == self.dtype
-            and self._mask is None
-            and values.flags.aligned
-            and (values.strides[1] == values.itemsize or self.n_features == 1)
-        )
-
-    def blocks(self, n_threads: int = 1) -> Iterator[tuple[slice, Array]]:
-        """Consecutive rows, with gaps as NaN. The next block may overwrite this one."""
-        n_bytes = _DIRECT_BYTES if self._direct else _PACKED_BYTES
-        length = max(1, n_bytes // (self.n_features * self.dtype.itemsize))
-        if not self._direct:
-            buffer = np.empty((min(length, self.n_rows), self.n_features), self.dtype)
-        for start in range(0, self.n_rows, length):
-            where = slice(start, min(start + length, self.n_rows))
-            rows = self._values[where]
-            if not self._direct:
-                rows = self._convert(rows, where, buffer[: len(rows)], n_threads)
-                if len(rows) == self.n_rows:  # it all fits, so convert only once
-                    self._values, self._mask, self._direct = rows, None, True
-            yield where, rows
-
-    def take(self, rows: Indices) -> Array:
-        """A float copy of some rows."""
-        if self._direct and self._values.flags.c_contiguous:
-            return self._values.take(rows, axis=0)
-        out = np.empty((len(rows), self.n_features), self.dtype)
-        return self._convert(self._values[rows], rows, out, 1)
-
-    def visit(self, rows: Indices) -> tuple[Array, Indices]:
-        """A float array, and where in it the given rows are. Copies only if it must."""
-        return (self._values, rows) if self._direct else (self.take(rows), np.arange(len(rows)))
-
-    def to_array(self, dtype: Any = np.float64) -> Array:
-        out = np.empty((self.n_rows, self.n_features), dtype)
-        for where, rows in self.blocks():
-            out[where] = rows
-        return out
-
-    def _convert(self, rows: Array, where: slice | Indices, out: Array, n_threads: int) -> Array:
-        if rows.dtype.kind == "b":
-            rows = rows.view(np.uint8)
-        if rows.dtype.char in "eg" or not (rows.dtype.isnative and rows.flags.aligned):
-            with np.errstate(over="ignore"):
-                out[...] = rows
-        elif len(rows):
-            engine.pack(rows, out, n_threads)
-        if self._mask is not None:
-            np.putmask(out, self._mask[where], np.nan)
-        return out
-
-    def column(self, index: int) -> str:
-        return f"column {index}" + (f" ({self.names[index]!r})" if self.names else "")
-
-    def refuse_out_of_range(self, counted: Array | None = None) -> NoReturn:
-        """Name the first value that a kernel refused, among the columns that count."""
-        columns = np.arange(self.n_features) if counted is None else np.flatnonzero(counted)
-        step = max(1, (1 << 20) // self.n_features)
-        for start in range(0, self.n_rows, step):
-            rows = self.take(np.arange(start, min(start + step, self.n_rows)))
-            for row, at in np.argwhere(np.abs(rows[:, columns]) > np.float64(VALUE_LIMIT))[:1]:
-                value = rows[row, columns[at]]
-                cause = "infinity" if np.isinf(value) else f"{value:g}"
-                raise ValueError(
-                    f"{self.name} holds {cause} in row {start + row}, {self.column(columns[at])}: "
-                    f"values must lie within ±{VALUE_LIMIT:g}, or be NaN if they are missing"
-                )
-        raise RuntimeError(f"{self.name} changed while csom was reading it")
+from csom._table.dense import Names, Table
+from csom._table.sparse import SparseTable
+from csom._table.stored import StoredTable, is_stored
+from csom._types import Array
 
 
 def as_table(X: Any, names: Names = None, name: str = "X") -> Table:
@@ -119,7 +28,14 @@ def as_samples(X: Any, names: Names = None, name: str = "X") -> tuple[Table, boo
         return X, False
     found = None
     if not isinstance(X, np.ndarray):
-        X, found = _unwrap(X, names, name)
+        if is_dask(X):
+            from csom._table.dask import DaskTable
+
+            return DaskTable(X, names, name), False
+        if is_stored(X):
+            return StoredTable(X, names, name), False
+        if not hasattr(X, "tocsr"):
+            X, found = _unwrap(X, names, name)
     single = X.ndim == 1
     if X.ndim not in (1, 2):
         raise ValueError(f"{name} must hold one sample in each row, but its shape is {X.shape}")
@@ -127,10 +43,16 @@ def as_samples(X: Any, names: Names = None, name: str = "X") -> tuple[Table, boo
         raise ValueError(
             f"{name} has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required."
         )
-    X = X[None] if single else X
+    X = X.reshape(1, -1) if single else X
     if X.dtype.kind not in "fiub":
         X = _to_numbers(X, found, name)
-    return Table(X, found or names, name), single
+    kind = Table if isinstance(X, np.ndarray) else SparseTable
+    return kind(X, found or names, name), single
+
+
+def is_dask(X: Any) -> bool:
+    """Without importing Dask."""
+    return type(X).__module__.startswith(("dask.array", "dask.dataframe", "dask_expr"))
 
 
 def column_names(X: Any) -> Names:
@@ -160,8 +82,6 @@ def _match(found: Sequence[Any], wanted: tuple[str, ...], name: str) -> list[str
 
 def _unwrap(X: Any, names: Names, name: str) -> tuple[Array, Names]:
     """An array from a frame, a Series, a dict, or lists of values or of dicts."""
-    if hasattr(X, "tocsr"):
-        raise TypeError(f"{name} is sparse, and csom needs dense data: pass {name}.toarray()")
     if isinstance(X, Mapping):
         if names is None:
             raise ValueError(f"{name} is a dict, but there are no feature names to match it to")

@@ -1,0 +1,166 @@
+"""Dask arrays and frames. Work goes to the chunks, and only its results come back."""
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.base import compute, get_scheduler, persist
+from dask.delayed import delayed
+
+from csom._table.dense import Names, Result, Table, Task
+from csom._table.intake import as_table
+from csom._types import Array, Floats, Indices
+
+_FAN_IN = 8  # results merged by one task
+
+
+class DaskTable(Table):
+    """On a cluster, the workers hold the chunks for as long as the table lives."""
+
+    local = False
+    random_access = False
+
+    def __init__(self, X: Any, names: Names, name: str) -> None:
+        X, model = _by_rows(X, names, name)
+        self._on_cluster = hasattr(get_scheduler(collections=[X]), "__self__")  # a Client's method
+        chunks = list(np.ravel(X.to_delayed()))
+        lengths = np.array(X.chunks[0] if isinstance(X, da.Array) else np.nan)
+        if not isinstance(X, da.Array):
+            chunks = [
+                delayed(_frame_rows)(part, names, f"partition {at} of {name}")
+                for at, part in enumerate(chunks)
+            ]
+        if self._on_cluster:
+            chunks = list(persist(*chunks))
+        if np.isnan(lengths).any():
+            lengths = np.array(compute(*map(delayed(len), chunks)))
+        self._describe((int(lengths.sum()), model.n_features), model.dtype, model.names, name)
+        self.result_dtype = model.result_dtype
+        self._chunks = [chunk for chunk, n in zip(chunks, lengths, strict=True) if n]
+        stops = np.cumsum(lengths[lengths > 0]).tolist()
+        self._spans = list(map(slice, [0, *stops], stops))
+        self._weights: tuple[Floats | None, list[Any]] = None, [None] * len(stops)
+
+    def fold(
+        self,
+        task: Task[Result],
+        merge: Callable[[list[Result]], Result],
+        weights: Floats | None,
+        n_threads: int,
+    ) -> Result:
+        if not self.n_rows:
+            return task(Table(np.empty((0, self.n_features)), self.names, self.name), weights, 1)
+        shared = delayed(_Parcel(task), traverse=False)  # sent once to each worker
+        results = [
+            delayed(_run)(shared, chunk, part, span.start, self.names, self.name)
+            for chunk, part, span in zip(
+                self._chunks, self._place(weights), self._spans, strict=True
+            )
+        ]
+        while len(results) > 1:
+            starts = range(0, len(results), _FAN_IN)
+            results = [delayed(merge)(results[start : start + _FAN_IN]) for start in starts]
+        return results[0].compute(**{} if self._on_cluster else {"num_workers": n_threads})
+
+    def blocks(self, n_threads: int = 1) -> Iterator[tuple[slice, Array]]:
+        for span, chunk in zip(self._spans, self._chunks, strict=True):
+            for where, rows in as_table(chunk.compute()).blocks(n_threads):
+                yield slice(span.start + where.start, span.start + where.stop), rows
+
+    def take(self, rows: Indices) -> Array:
+        order = np.argsort(rows)
+        wanted = np.split(rows[order], np.searchsorted(rows[order], [s.stop for s in self._spans]))
+        parts = [
+            delayed(_take)(chunk, own - span.start)
+            for chunk, own, span in zip(self._chunks, wanted, self._spans, strict=False)
+            if len(own)
+        ]
+        out = np.empty((len(rows), self.n_features), self.dtype)
+        out[order] = np.concatenate([out[:0], *compute(*parts)])
+        return out
+
+    def _place(self, weights: Floats | None) -> list[Any]:
+        """Each chunk's weights. A fit passes the same ones each time, so they are sent once."""
+        if weights is None:
+            return [None] * len(self._spans)
+        if weights is not self._weights[0]:
+            parts = [delayed(np.array)(weights[span]) for span in self._spans]
+            self._weights = weights, list(persist(*parts)) if self._on_cluster else parts
+        return self._weights[1]
+
+
+def map_rows(answer: Callable[[Table], Array], X: Any, names: Names) -> Any:
+    """An answer for each row, lazily: a Series for a frame if each is one value, else an array."""
+    X, model = _by_rows(X, names, "X")
+    empty = answer(model)
+    shared = delayed(_Parcel(functools.partial(_answer, answer, names)), traverse=False)
+    if isinstance(X, da.Array):
+        axes = "ik"[: empty.ndim]
+        new_axes = dict(zip("k", empty.shape[1:], strict=False))
+        return da.blockwise(
+            _open, axes, shared, None, X, "ij", new_axes=new_axes, concatenate=True, meta=empty
+        )
+    import dask.dataframe as dd
+
+    parts = X.to_delayed()
+    if empty.ndim == 1:
+        series = [delayed(_as_series)(shared, part) for part in parts]
+        return dd.from_delayed(series, _as_series(_Parcel(lambda _: empty), X._meta), X.divisions)
+    blocks = [delayed(_open)(shared, part) for part in parts]
+    return da.concatenate(
+        [da.from_delayed(b, (np.nan, empty.shape[1]), meta=empty) for b in blocks]
+    )
+
+
+class _Parcel:
+    """A function that Dask ships as data, without looking inside."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+
+
+def _by_rows(X: Any, names: Names, name: str) -> tuple[Any, Table]:
+    """X in chunks of whole rows, and a table of no rows that has its columns."""
+    if X.ndim != 2:
+        raise ValueError(f"{name} must be 2-D, with one sample in each row, but it is {X.ndim}-D")
+    if not isinstance(X, da.Array):
+        return X, as_table(X._meta, names, name)
+    if hasattr(X._meta, "tocsr"):
+        raise TypeError(f"{name} is a Dask array of sparse chunks: pass {name}.compute()")
+    X = X.compute_chunk_sizes() if np.isnan(X.shape[1]) else X
+    X = X.rechunk({1: -1}) if X.numblocks[1] > 1 else X
+    return X, as_table(np.empty((0, X.shape[1]), X.dtype), names, name)
+
+
+def _frame_rows(part: Any, names: Names, name: str) -> Array:
+    table = as_table(part, names, name)
+    return table.to_array(table.dtype)
+
+
+def _run(
+    task: _Parcel, rows: Array, weights: Floats | None, first_row: int, names: Names, name: str
+) -> Any:
+    """One thread for each task: Dask runs as many tasks at once as it has threads."""
+    piece = as_table(rows, names, name)
+    piece.first_row = first_row
+    return task.function(
+        piece, None if weights is None else np.require(weights, None, ["C", "A"]), 1
+    )
+
+
+def _take(rows: Array, chosen: Indices) -> Array:
+    return as_table(rows).take(chosen)
+
+
+def _answer(answer: Callable[[Table], Array], names: Names, rows: Any) -> Array:
+    return answer(as_table(rows, names, "a chunk of X"))
+
+
+def _open(parcel: _Parcel, rows: Any) -> Array:
+    return parcel.function(rows)
+
+
+def _as_series(parcel: _Parcel, part: Any) -> Any:
+    return part._constructor_sliced(parcel.function(part), part.index)

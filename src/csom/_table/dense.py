@@ -1,0 +1,151 @@
+"""The table of an array, in memory or mapped from a file. Other sources override its reading."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+
+from csom._checks import VALUE_LIMIT
+from csom._kernels import engine
+from csom._types import Array, Floats, Indices
+
+Names = tuple[str, ...] | None
+Result = TypeVar("Result")
+Task = Callable[["Table", Floats | None, int], Result]  # of some rows, their weights, and threads
+
+_PACKED_BYTES = 1 << 24  # of the buffer for rows that need converting
+# A block is read twice in an epoch, so a mapped one should stay in the page cache meanwhile.
+_DIRECT_BYTES = 1 << 28
+_BLOCK_ROWS = 1 << 20  # bounds what callers keep for each row of a block
+
+
+class Table:
+    """A 2-D array of numbers, in any layout, that is never changed and never copied whole."""
+
+    sparse = False
+    local = True  # whether `fold` runs in this process, on the table itself
+    random_access = True  # whether scattered rows cost little more than consecutive ones
+    first_row = 0  # in the caller's data, of which this may be a chunk
+    _direct = False
+
+    def __init__(self, values: Array, names: Names = None, name: str = "X") -> None:
+        self._describe(values.shape, values.dtype, names, name)
+        self._mask: Array | None = None
+        if type(values) is not np.ndarray:
+            if np.ma.is_masked(values):
+                self._mask = np.ma.getmaskarray(values)
+            values = np.asarray(values)
+        self._values: Any = values
+        self._direct = (
+            values.dtype == self.dtype
+            and self._mask is None
+            and values.flags.aligned
+            and (values.strides[1] == values.itemsize or self.n_features == 1)
+        )
+
+    def _describe(self, shape: Sequence[int], dtype: Any, names: Names, name: str) -> None:
+        self.names, self.name = names, name
+        self.n_rows, self.n_features = shape
+        # float32 holds every value of the narrower types exactly.
+        narrow = dtype.itemsize <= (4 if dtype.kind == "f" else 2)
+        self.dtype = np.dtype(np.float32 if narrow else np.float64)
+        self.result_dtype = np.float32 if dtype == np.float32 else np.float64
+        self.row_bytes = self.n_features * self.dtype.itemsize
+
+    def rows_in(self, n_bytes: int) -> int:
+        """How many dense rows make a block of this size."""
+        return min(max(1, n_bytes // (self.n_features * self.dtype.itemsize)), _BLOCK_ROWS)
+
+    @property
+    def visit_length(self) -> int:
+        """The most rows that one `visit` should ask for."""
+        return self.rows_in(_PACKED_BYTES if self.random_access else _DIRECT_BYTES // 4)
+
+    def fold(
+        self,
+        task: Task[Result],
+        merge: Callable[[list[Result]], Result],
+        weights: Floats | None,
+        n_threads: int,
+    ) -> Result:
+        """Run a task where the rows are. Where they are in pieces, merge the results in order."""
+        return task(self, weights, n_threads)
+
+    def blocks(self, n_threads: int = 1) -> Iterator[tuple[slice, Array]]:
+        """Consecutive dense rows, with gaps as NaN. The next block may overwrite this one."""
+        length = self.rows_in(_DIRECT_BYTES if self._direct else _PACKED_BYTES)
+        if not self._direct:
+            buffer = np.empty((min(length, self.n_rows), self.n_features), self.dtype)
+        for where in self._cut(length):
+            rows = self._values[where]
+            if not self._direct:
+                rows = self._convert(rows, where, buffer[: len(rows)], n_threads)
+                if len(rows) == self.n_rows:  # it all fits, so convert only once
+                    self._values, self._mask, self._direct = rows, None, True
+            yield where, rows
+
+    def native_blocks(self, n_threads: int) -> Iterator[tuple[slice, "Array | engine.SparseBlock"]]:
+        """Blocks for the kernels that also read sparse rows."""
+        return self.blocks(n_threads)
+
+    def take(self, rows: Indices) -> Array:
+        """A dense float copy of some rows."""
+        if self._direct and self._values.flags.c_contiguous:
+            return self._values.take(rows, axis=0)
+        out = np.empty((len(rows), self.n_features), self.dtype)
+        return self._convert(self._values[rows], rows, out, 1)
+
+    def select(self, rows: Indices | slice) -> "Table":
+        """Some rows as a table in memory, sparse if this one is."""
+        if not isinstance(rows, slice):
+            return Table(self.take(rows))
+        if self._direct:
+            return Table(self._values[rows])
+        return Table(self.take(np.arange(*rows.indices(self.n_rows))))
+
+    def visit(self, rows: Indices) -> tuple[Array, Indices]:
+        """A float array, and where in it the given rows are. Copies only if it must."""
+        return (self._values, rows) if self._direct else (self.take(rows), np.arange(len(rows)))
+
+    def to_array(self, dtype: Any = np.float64) -> Array:
+        out = np.empty((self.n_rows, self.n_features), dtype)
+        for where, rows in self.blocks():
+            out[where] = rows
+        return out
+
+    def _cut(self, length: int) -> list[slice]:
+        starts = range(0, self.n_rows, length)
+        return [slice(start, min(start + length, self.n_rows)) for start in starts]
+
+    def _convert(self, rows: Array, where: slice | Indices, out: Array, n_threads: int) -> Array:
+        if rows.dtype.kind == "b":
+            rows = rows.view(np.uint8)
+        if rows.dtype.char in "eg" or not (rows.dtype.isnative and rows.flags.aligned):
+            with np.errstate(over="ignore"):
+                out[...] = rows
+        elif len(rows):
+            engine.pack(rows, out, n_threads)
+        if self._mask is not None:
+            np.putmask(out, self._mask[where], np.nan)
+        return out
+
+    def column(self, index: int) -> str:
+        return f"column {index}" + (f" ({self.names[index]!r})" if self.names else "")
+
+    def refuse_out_of_range(self, counted: Array | None = None) -> NoReturn:
+        """Name the first value that a kernel refused, among the columns that count."""
+        columns = np.arange(self.n_features) if counted is None else np.flatnonzero(counted)
+        step = self.rows_in(1 << 22)
+        for where, block in self.blocks():
+            for start in range(0, len(block), step):
+                rows = block[start : start + step, columns]
+                for row, at in np.argwhere(np.abs(rows) > np.float64(VALUE_LIMIT))[:1]:
+                    self._refuse(rows[row, at], where.start + start + row, columns[at])
+        raise RuntimeError(f"{self.name} changed while csom was reading it")
+
+    def _refuse(self, value: float, row: int, column: int) -> NoReturn:
+        cause = "infinity" if np.isinf(value) else f"{value:g}"
+        raise ValueError(
+            f"{self.name} holds {cause} in row {self.first_row + row}, {self.column(column)}: "
+            f"values must lie within ±{VALUE_LIMIT:g}, or be NaN if they are missing"
+        )

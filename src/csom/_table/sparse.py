@@ -1,0 +1,82 @@
+"""SciPy's sparse arrays and matrices. What they do not store is 0, and never missing."""
+
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+import numpy as np
+
+from csom._checks import VALUE_LIMIT
+from csom._kernels import engine
+from csom._table.dense import Names, Table
+from csom._types import Array, Indices
+
+_BLOCK_ENTRIES = 1 << 21
+_MAX_DENSE_BYTES = 1 << 30
+
+
+class SparseTable(Table):
+    """CSR floats with sorted, distinct columns are used as they are. Others are converted."""
+
+    sparse = True
+
+    def __init__(self, values: Any, names: Names = None, name: str = "X") -> None:
+        self._describe(values.shape, values.dtype, names, name)
+        if self.n_features >= 2**31:
+            raise ValueError(f"{name} has {self.n_features:,} features, and the limit is 2**31 - 1")
+        matrix = values.tocsr()
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy() if matrix is values else matrix
+            matrix.sum_duplicates()
+        self.matrix = matrix.astype(self.dtype, copy=False)
+        self._starts = np.ascontiguousarray(matrix.indptr, np.int64)
+        self._columns = np.ascontiguousarray(matrix.indices[: matrix.nnz], np.int32)
+        self._entries = np.ascontiguousarray(self.matrix.data[: matrix.nnz])
+        self.row_bytes = 8 + matrix.nnz * (4 + self.dtype.itemsize) // max(self.n_rows, 1)
+        self._blocks = [(where, self.block(where)) for where in self.spans()]
+        largest = max(self._entries.max(initial=0), -self._entries.min(initial=0))
+        if not float(largest) <= VALUE_LIMIT:
+            self.refuse_out_of_range()
+
+    def spans(self, most_rows: int = 1 << 20) -> list[slice]:
+        """Runs of rows with a bounded number of entries, on average."""
+        per_row = 1 + len(self._entries) // max(self.n_rows, 1)
+        return self._cut(max(1, min(_BLOCK_ENTRIES // per_row, most_rows)))
+
+    def block(self, where: slice) -> engine.SparseBlock:
+        starts = self._starts[where.start : where.stop + 1]
+        return engine.SparseBlock(starts, self._columns, self._entries, self.n_features)
+
+    def native_blocks(self, n_threads: int) -> Iterator[tuple[slice, engine.SparseBlock]]:
+        return iter(self._blocks)
+
+    def blocks(self, n_threads: int = 1) -> Iterator[tuple[slice, Array]]:
+        for where in self._cut(self.visit_length):
+            yield where, self.matrix[where].toarray()
+
+    def take(self, rows: Indices) -> Array:
+        self._check_dense(len(rows))
+        return self.matrix[rows].toarray()
+
+    def select(self, rows: Indices | slice) -> "SparseTable":
+        return SparseTable(self.matrix[rows])
+
+    def to_array(self, dtype: Any = np.float64) -> Array:
+        self._check_dense(self.n_rows)
+        return super().to_array(dtype)
+
+    def _check_dense(self, n_rows: int) -> None:
+        if 8 * n_rows * self.n_features > _MAX_DENSE_BYTES:
+            raise ValueError(
+                f"{self.name} is sparse, and this needs {n_rows:,} of its rows as dense ones, "
+                f"{8 * n_rows * self.n_features / 1e9:.1f} GB: pass fewer rows"
+            )
+
+    def refuse_out_of_range(self, counted: Array | None = None) -> NoReturn:
+        at = int(np.argmin(np.abs(self._entries) <= np.float64(VALUE_LIMIT)))
+        row, column = int(np.searchsorted(self._starts, at, "right")) - 1, self._columns[at]
+        if np.isnan(self._entries[at]):
+            raise ValueError(
+                f"{self.name} holds NaN in row {row}, {self.column(column)}: "
+                "sparse data cannot have missing values"
+            )
+        self._refuse(self._entries[at], row, column)

@@ -1,0 +1,71 @@
+"""Arrays that are read a slice at a time: HDF5, Zarr, netCDF and their like."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from csom._table.dense import Names, Table
+from csom._types import Array, Indices
+
+_READ_BYTES = 1 << 25  # of a block; a smaller array is read whole
+_MAX_READ_BYTES = 1 << 27  # to which a block grows so as to hold whole chunks
+_SKIP_BYTES = 1 << 16  # reading through a shorter gap costs less than a second read
+
+
+def is_stored(X: Any) -> bool:
+    """Whether X is a large 2-D array of numbers that is best read in slices."""
+    dtype, shape = getattr(X, "dtype", None), getattr(X, "shape", ())
+    return (
+        isinstance(dtype, np.dtype)
+        and dtype.kind in "fiub"
+        and len(shape) == 2
+        and math.prod(shape) * dtype.itemsize > _READ_BYTES
+        and not (hasattr(X, "tocsr") or hasattr(X, "columns"))
+    )
+
+
+class StoredTable(Table):
+    random_access = False
+
+    def __init__(self, store: Any, names: Names, name: str) -> None:
+        self._describe(store.shape, store.dtype, names, name)
+        self._store = store
+        chunks = getattr(store, "chunks", None)
+        # A compressed chunk is decoded whole, so reads should neither split nor repeat one.
+        self._chunk_rows = chunks[0] if chunks and isinstance(chunks[0], int) else 1
+        whole = max(self.rows_in(_READ_BYTES) // self._chunk_rows, 1) * self._chunk_rows
+        self._length = min(whole, max(1, _MAX_READ_BYTES // self.row_bytes))
+
+    def blocks(self, n_threads: int = 1) -> Iterator[tuple[slice, Array]]:
+        spans = self._cut(self._length)
+        for span, piece in zip(spans, self._read_ahead(spans), strict=True):
+            for where, rows in piece.blocks(n_threads):
+                yield slice(span.start + where.start, span.start + where.stop), rows
+
+    def take(self, rows: Indices) -> Array:
+        out = np.empty((len(rows), self.n_features), self.dtype)
+        order = np.argsort(rows)
+        wanted = rows[order]
+        apart = np.diff(wanted) > max(self._chunk_rows, self.rows_in(_SKIP_BYTES))
+        ends = np.flatnonzero(apart | (np.diff(wanted // self._length) > 0)) + 1
+        for start, stop in itertools.pairwise([0, *ends, len(rows)] if len(rows) else []):
+            piece = self._read(slice(int(wanted[start]), int(wanted[stop - 1]) + 1))
+            out[order[start:stop]] = piece.take(wanted[start:stop] - wanted[start])
+        return out
+
+    def _read(self, span: slice) -> Table:
+        return Table(np.asanyarray(self._store[span]))
+
+    def _read_ahead(self, spans: Sequence[slice]) -> Iterator[Table]:
+        """The next block is read and decoded while the kernels work on this one."""
+        from concurrent.futures import ThreadPoolExecutor  # keeps `import csom` quick
+
+        with ThreadPoolExecutor(1) as reader:
+            coming = reader.submit(self._read, spans[0])
+            for span in spans[1:]:
+                piece, coming = coming.result(), reader.submit(self._read, span)
+                yield piece
+            yield coming.result()

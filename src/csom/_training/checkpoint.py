@@ -1,0 +1,100 @@
+"""A fit's state between two epochs, in a file.
+
+A resumed fit runs from the top with the first run's random numbers, but takes the epochs before
+the checkpoint from the file. So it plans, samples and stops just as an unbroken one does.
+"""
+
+import json
+import os
+import time
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+import csom
+from csom._formats import native
+from csom._formats.atomic import write_atomically
+from csom._training.data import Data
+from csom._types import Array
+
+State = dict[str, Array]
+
+_TIME_SHARE = 0.05  # of a fit, that writing may take
+_SPOT_CHECKS = 16  # rows, to notice the same ones in another order
+
+
+class Checkpoint:
+    """Opening one rewinds `rng` to where it stood for the first run."""
+
+    def __init__(self, path: Any, rng: np.random.Generator) -> None:
+        if not isinstance(path, (str, os.PathLike)):
+            raise ValueError(f"checkpoint must be a path or None, not {path!r}")
+        self._path, self._rng = os.path.abspath(path), rng
+        self._header: dict[str, Any] = {"checkpoint": csom.__version__, "errors": []}
+        self._arrays: State = {}
+        self._write_at = 0.0
+        try:
+            with open(self._path, "rb") as file:
+                self._header, self._arrays = native.decode(file)
+        except FileNotFoundError:
+            if not os.path.isdir(os.path.dirname(self._path)):  # now, not after the first pass
+                raise
+        except ValueError:
+            raise self._refusal("is damaged, or is no checkpoint") from None
+        if "checkpoint" not in self._header:
+            raise self._refusal("is a finished map")
+        if self._header["checkpoint"] != csom.__version__:
+            raise self._refusal(f"is from csom {self._header['checkpoint']}")
+        first = self._header.setdefault("first_rng", _plain(rng.bit_generator.state))
+        if first["bit_generator"] != type(rng.bit_generator).__name__:
+            raise self._refusal("is from a fit with another random_state")
+        rng.bit_generator.state = first
+        self.errors: list[float] = self._header["errors"]  # of the epochs that it has behind it
+
+    def claim(self, data: Data, settings: Mapping[str, Any], curves: Mapping[str, Any]) -> None:
+        """Refuse the checkpoint of another fit. `curves` may differ by another CPU's rounding."""
+        table, columns = data.table, data.columns
+        spots = table.select(data.spread_rows(_SPOT_CHECKS)).to_array()
+        spots[np.isnan(spots)] = np.inf  # NaN has many bit patterns
+        exact = {"X": [table.n_rows, table.names, zlib.crc32(spots.data)], **settings}
+        # Beside the range, so that the tolerance suits a mean near zero.
+        size = abs(columns.low) + abs(columns.high)
+        close = {"X": np.r_[columns.mean + 2 * size, columns.low, columns.high], **curves}
+        for name, value in _plain(exact).items():
+            if self._header.setdefault("settings", {}).setdefault(name, value) != value:
+                raise self._refusal(f"is from a fit with another {name}")
+        for name, values in close.items():
+            values = np.ravel(values)
+            saved = self._arrays.setdefault(f"fit.{name}", values)
+            if saved.shape != values.shape or not np.allclose(saved, values, 1e-11, 0):
+                raise self._refusal(f"is from a fit with another {name}")
+
+    def restore(self) -> State:
+        """The state before the first epoch that is still to run."""
+        self._rng.bit_generator.state = self._header["rng"]
+        return self._arrays
+
+    def due(self) -> bool:
+        return time.monotonic() >= self._write_at
+
+    def write(self, errors: list[float], state: State) -> None:
+        began = time.monotonic()
+        header = self._header | {"errors": errors, "rng": _plain(self._rng.bit_generator.state)}
+        write_atomically(self._path, native.encode(header, self._arrays | state))
+        self._write_at = began + (time.monotonic() - began) / _TIME_SHARE
+
+    def remove(self) -> None:
+        if os.path.isfile(self._path):
+            os.remove(self._path)
+
+    def _refusal(self, cause: str) -> ValueError:
+        return ValueError(
+            f"the checkpoint {self._path!r} {cause}: name another file, or delete it to start anew"
+        )
+
+
+def _plain(value: Any) -> Any:
+    """What JSON would give back."""
+    return json.loads(json.dumps(value, default=lambda item: item.tolist()))
