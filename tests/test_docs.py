@@ -57,6 +57,8 @@ def test_the_stated_limits_are_those_of_the_code():
         "Units of a lattice": ["_lattice:MAX_UNITS"],
         "Axes of": ["_lattice:MAX_AXES"],
         "Units times": ["_training.majority:MAX_VOTE_COUNTERS"],
+        "Features of a sparse": [2**31 - 1],  # the kernels index them with 32 bits
+        "Bytes of sparse": ["_table.sparse:_MAX_DENSE_BYTES"],
         "Centres": ["_estimators.rbf:MAX_CENTERS"],
         "Distinct cities": [value("_lattice:MAX_UNITS") // value("tsp._ring:UNITS_PER_CITY")],
         "Neurons": ["selforg._distances:MAX_TABLE_NEURONS"],
@@ -68,7 +70,11 @@ def test_the_stated_limits_are_those_of_the_code():
         "A written Excel": value("_formats.tables.writing:_SHEET"),
         "A cell": [csv.field_size_limit()],
         "Scaled values": ["_formats.c_header:_FLOAT_LIMIT"],
-        "Units of a map": ["_training.start:MAX_DEFAULT_UNITS"],
+        "Units of a map": [
+            "_training.start:MAX_DEFAULT_UNITS",
+            "_training.start:_MAX_DEFAULT_VALUES",
+        ],
+        "Features of sparse": ["_training.data:DENSE_WIDTH"],
         "Rows that clusters": ["cluster._sample:MAX_ROWS"],
         "Rows that `partial_fit`": ["cluster._reservoir:_KEPT_ROWS"],
         "Rows of `trust": [default(csom.metrics.trustworthiness, "max_rows")],

@@ -8,6 +8,7 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.path import Path
 from PIL import Image
+from scipy import sparse
 from scipy.spatial.distance import pdist
 from sklearn import datasets
 
@@ -139,6 +140,13 @@ def test_each_row_lies_in_its_winners_cell(iris):
         assert Path(cells[unit]).contains_point(dot)
     sampled = plot.rows(som, frame, max_rows=20)
     assert len(sampled.get_offsets()) == 20 and "sample of 20" in sampled.axes.get_title()
+
+
+def test_wide_sparse_rows_are_not_made_dense(rng):
+    X = sparse.random_array((5000, 100_000), density=1e-4, format="csr", rng=rng)  # 4 GB if dense
+    source = csom.Map(rng.random((4, 100_000)), csom.Lattice((2, 2)))
+    assert len(plot.rows(source, X).get_offsets()) == 5000
+    assert len(plot.net(source, X).axes.collections[0].get_offsets()) == 200
 
 
 def test_a_trajectory_breaks_at_gaps_and_seams():

@@ -48,7 +48,7 @@ def rows(
         usual["color"] = INK if labels is None else category_colors(labels[1][chosen])
     if labels is not None:
         add_legend(panel.ax, labels[0])
-    return panel.ax.scatter(*_places(source, panel.sheet, table.take(chosen)).T, **usual | style)
+    return panel.ax.scatter(*_places(source, panel.sheet, table.select(chosen)).T, **usual | style)
 
 
 def trajectory(
