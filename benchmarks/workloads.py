@@ -83,3 +83,21 @@ def rows(name: str) -> np.ndarray:
         CACHE.mkdir(parents=True, exist_ok=True)
         np.save(path, np.ascontiguousarray(SOURCES[name](), dtype=np.float32))
     return np.load(path)
+
+
+def cells(
+    n_rows: int, n_features: int, seed: int = 0, share: tuple[float, float] | None = None
+) -> np.ndarray:
+    """Simulated cytometry: 30 overlapping populations of very different sizes.
+
+    With `share`, the rows are that stretch of a table that is sorted by population.
+    """
+    fixed, rng = np.random.default_rng(0), np.random.default_rng(seed + 1)
+    centres = (3 * (fixed.random((30, n_features)) < 0.3)).astype(np.float32)
+    widths = fixed.uniform(0.15, 0.6, centres.shape).astype(np.float32)
+    bounds = np.cumsum(fixed.dirichlet(np.ones(30)))[:-1]
+    kinds = np.searchsorted(bounds, np.linspace(*share, n_rows) if share else rng.random(n_rows))
+    rows = rng.standard_normal((n_rows, n_features), np.float32)
+    rows *= widths[kinds]
+    rows += centres[kinds]
+    return rows

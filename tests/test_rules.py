@@ -162,3 +162,13 @@ def test_smoothing_that_would_take_minutes_can_be_interrupted(shape, name):
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, handler)
+
+
+@pytest.mark.parametrize("name", ["gaussian", "bubble"])
+def test_very_wide_sums_are_smoothed_like_any_others(rng, name):
+    lattice = csom.Lattice((20, 21))
+    sums = engine.aligned_zeros(lattice.n_units, 2200)
+    sums[::2] = rng.random(sums[::2].shape)
+    expected = reference.neighborhood(reference.lattice_distances(lattice), name, 1.5) @ sums
+    lattice._geometry.smooth(sums, NEIGHBORHOODS.index(name), 1.5, 2)
+    np.testing.assert_allclose(sums, expected, rtol=1e-12)

@@ -2,6 +2,7 @@
 
 # Weights under exp(-26**2 / 2) = 1e-147 are dropped: they would soon make subnormal products.
 cdef double BATCH_SIGMAS = 26
+cdef Py_ssize_t STRIP_VALUES = 1 << 17
 
 cdef struct Taps:
     Py_ssize_t n
@@ -178,11 +179,10 @@ cdef double* smooth_by_axes(
     return sums
 
 
-cdef bint smooth_sums(
+cdef bint smooth_strip(
     const Grid* grid, bint regular, bint hexagonal, Neighborhood shape, double radius,
     double* sums, Py_ssize_t width, int n_threads, Watch* watch,
 ) noexcept nogil:
-    """Smooth in place. Each unit has `width` sums, in whole vectors. False without memory."""
     cdef Kernel kernel = make_kernel(shape, radius, BATCH_SIGMAS)
     cdef Smoothing job = Smoothing(grid, kernel, width, 1, NULL, NULL, watch)
     cdef bint separable = regular and shape == GAUSSIAN
@@ -220,3 +220,38 @@ cdef bint smooth_sums(
             memcpy(sums, result, n * width * sizeof(double))
     release(&arena)
     return not arena.failed
+
+
+cdef void copy_strip(
+    const double* source, Py_ssize_t source_step, double* target, Py_ssize_t target_step,
+    Py_ssize_t n, Py_ssize_t width, int n_threads,
+) noexcept nogil:
+    cdef Py_ssize_t unit
+    for unit in prange(n, num_threads=team_size(<double>n * width, n_threads), schedule="static"):
+        memcpy(target + unit * target_step, source + unit * source_step, width * sizeof(double))
+
+
+cdef bint smooth_sums(
+    const Grid* grid, bint regular, bint hexagonal, Neighborhood shape, double radius,
+    double* sums, Py_ssize_t width, int n_threads, Watch* watch,
+) noexcept nogil:
+    """Smooth in place. Each unit has `width` sums, in whole vectors. False without memory.
+
+    Very wide sums go a strip at a time, so that the copies stay small and in the cache.
+    """
+    cdef Py_ssize_t n = grid.n_units, first = 0, length = round_up(1 + STRIP_VALUES // n, 256)
+    if width <= 4 * length:
+        return smooth_strip(grid, regular, hexagonal, shape, radius, sums, width, n_threads, watch)
+    cdef Arena arena = new_arena()
+    cdef double* strip = take_doubles(&arena, n * length)
+    cdef bint done = not arena.failed
+    while done and first < width and not watch.stopped:
+        length = min(length, width - first)
+        copy_strip(sums + first, width, strip, length, n, length, n_threads)
+        done = smooth_strip(
+            grid, regular, hexagonal, shape, radius, strip, length, n_threads, watch
+        )
+        copy_strip(strip, length, sums + first, width, n, length, n_threads)
+        first += length
+    release(&arena)
+    return done
