@@ -7,13 +7,21 @@ ISAS = $(shell $(BIN)/python -c 'import csom._kernels as k; print(*k.AVAILABLE_I
 
 OTHER_BUILDS := clang no-openmp portable python free-threaded aarch64
 
-.PHONY: demo test test-checked lint bench build wheel test-wheel clean
+.PHONY: demo docs pictures test test-checked lint bench build wheel test-wheel clean
 .PHONY: $(addprefix test-,$(OTHER_BUILDS))
 
 demo: build
-	$(BIN)/python examples/digits.py build/digits.png
-	$(BIN)/python examples/wine_table.py build/wine.csv
+	mkdir -p build
+	cd build && ../$(BIN)/python ../examples/digits.py && ../$(BIN)/python ../examples/table.py
 	$(BIN)/csom fit build/wine.csv --label cultivar -o build/wine.csom --report build/wine.html
+
+# From scratch, since Sphinx does not repeat the warnings of pages that it has cached.
+docs: build
+	rm -rf build/site build/doctrees
+	$(BIN)/sphinx-build --quiet --fail-on-warning --doctree-dir build/doctrees docs build/site
+
+pictures: build
+	$(BIN)/python docs/draw_pictures.py $(ARGS)
 
 # Everything on the best instruction set, then the kernels' tests on each lower one.
 test: build
@@ -49,6 +57,7 @@ lint: $(VENV)/.ready
 	$(BIN)/ruff format --check
 	PATH="$(BIN):$$PATH" cython-lint $$(find src tests -name '*.pyx' -o -name '*.pxi' -o -name '*.pxd')
 	$(BIN)/mypy
+	PYTHONPATH=src $(BIN)/lint-imports --no-logo
 
 # The peers get an environment of their own: they bring PyTorch and Numba.
 bench: build .venv-bench/.ready

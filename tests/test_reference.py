@@ -1,6 +1,7 @@
 """The reference holds every public name, and each has a docstring."""
 
 import inspect
+import re
 import runpy
 from pathlib import Path
 
@@ -19,3 +20,22 @@ def test_compiled_methods_count_as_public():
     members = dict(RULES["own_members"](NAMES["csom.Map"]))
     assert members["winner"].__doc__ and members["winners"].__doc__
     assert "return_distance" in inspect.signature(members["winner"]).parameters
+
+
+def test_every_name_has_a_docstring():
+    # A dataclass or a named tuple with none gets its signature as one.
+    made_up = re.compile(r"\w+\(.*\)$|$")
+    assert not [name for name, thing in NAMES.items() if made_up.match(thing.__doc__ or "")]
+
+
+def test_every_method_and_property_is_described():
+    def has_entry(kind, member):  # under Parameters or Attributes
+        return re.search(rf"^(\w+, )*{member}(, \w+)* : ", inspect.getdoc(kind), re.MULTILINE)
+
+    assert not [
+        f"{name}.{member}"
+        for name, kind in NAMES.items()
+        if inspect.isclass(kind)
+        for member, value in RULES["own_members"](kind)
+        if not value.__doc__ and (inspect.isroutine(value) or not has_entry(kind, member))
+    ]

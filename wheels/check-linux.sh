@@ -12,7 +12,7 @@ unset PYTHONPATH
 bare() { PATH="$folder/venv/bin" "$@"; }
 
 bare pip install --quiet --only-binary :all: "${wheel}[plot]"
-bare python "$root/examples/digits.py" digits.png
+bare python "$root/examples/digits.py"
 bare python "$root/examples/serve.py"
 bare python "$root/wheels/check_installed.py"
 

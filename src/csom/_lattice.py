@@ -73,6 +73,7 @@ class Lattice:
 
     @property
     def n_units(self) -> int:
+        """The product of `shape`."""
         return len(self._positions)
 
     @property

@@ -28,6 +28,8 @@ _PARTS = (
 class Map(engine.Responder):
     """An immutable codebook that finds winners. It needs only NumPy, and threads may share it.
 
+    Each parameter is also a read-only attribute.
+
     Parameters
     ----------
     codebook : array of shape (n_units, n_features)
@@ -111,10 +113,12 @@ class Map(engine.Responder):
 
     @property
     def n_units(self) -> int:
+        """The codebook's rows."""
         return self._codebook.shape[0]
 
     @property
     def n_features(self) -> int:
+        """The codebook's columns."""
         return self._codebook.shape[1]
 
     @property
@@ -247,7 +251,7 @@ class Map(engine.Responder):
         """Each unit's mean distance to its neighbours, in the lattice's shape."""
         lattice = self._need_lattice("umatrix")
         edges = lattice.edges()
-        lengths = self._space.measure.paired(self._codebook, *edges, thread_count())
+        lengths = self._space.paired(self._codebook, *edges, thread_count())
         total, degree = np.zeros((2, self.n_units))
         for ends in edges:
             total += np.bincount(ends, lengths, self.n_units)

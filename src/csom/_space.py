@@ -75,6 +75,10 @@ class Space:
             rows.data /= np.repeat(np.sqrt(np.where(squares > 0, squares, 1)), np.diff(rows.indptr))
         return rows
 
+    def paired(self, vectors: Floats, first: Array, second: Array, n_threads: int) -> Floats:
+        """The distance between the two vectors of each pair of indices."""
+        return self.measure.paired(vectors, first, second, n_threads)
+
     def pairwise(
         self, table: Table, targets: Floats, n_threads: int, dtype: Any = np.float64
     ) -> Array:

@@ -31,6 +31,7 @@ class MapEstimator(BaseEstimator):
 
     @property
     def codebook_(self) -> Floats:
+        """The fitted map's vectors, one row for each unit, in the data's own units."""
         check_is_fitted(self)
         return self.map_.codebook
 

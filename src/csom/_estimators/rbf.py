@@ -226,6 +226,7 @@ class RBFClassifier(RBFNetwork, MapClassifier):
     sharpness_: float
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on the rows of X and their classes. A missing label marks an unlabelled row."""
         table, labels, weights = self._read_training(self._in_order(X), y, sample_weight)
 
         def targets(rows: Indices) -> Floats:
@@ -292,6 +293,7 @@ class RBFRegressor(RBFNetwork, MapRegressor):
     target_mean_: Floats
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on the rows of X and their targets. NaN marks an unknown target."""
         table, targets, weights = self._read_training(self._in_order(X), y, sample_weight)
         standard, spread = targets.standardised()
         groups = targets.groups()

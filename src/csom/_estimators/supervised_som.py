@@ -176,6 +176,7 @@ learning_rate, decay, epochs, tol, init, n_jobs, random_state, verbose
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on the rows of X and their classes. A missing label marks an unlabelled row."""
         table, labels, weights = self._read_training(X, y, sample_weight)
         codes, n_classes = labels.codes, len(labels.classes)
         som, trained, winners = self._train(table, weights, lambda: indicators(codes, n_classes))
@@ -219,6 +220,7 @@ class SOMRegressor(SupervisedSOM, MapRegressor):
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on the rows of X and their targets. NaN marks an unknown target."""
         table, targets, weights = self._read_training(X, y, sample_weight)
         standard, spread = targets.standardised()
         som, trained, winners = self._train(table, weights, lambda: standard)

@@ -33,7 +33,7 @@ def combined_error(map: Any, X: Any, sample_weight: Any = None, n_jobs: int | No
 
 def _path_lengths(source: Map, first: Indices, second: Indices, n_threads: int) -> Floats:
     lattice, n = source._need_lattice("combined_error"), source.n_units
-    paired, edges = source._space.measure.paired, lattice.edges()
+    paired, edges = source._space.paired, lattice.edges()
     lengths = paired(source.codebook, *edges, n_threads)
     ends = np.concatenate(edges), np.concatenate(edges[::-1])
     net = sparse.csr_matrix((np.tile(lengths, 2), ends), (n, n))

@@ -82,7 +82,7 @@ def umatrix(
 
 def _between_units(source: Map, sheet: Sheet) -> tuple[Floats, Floats]:
     def distances(first: Any, second: Any) -> Floats:
-        return source._space.measure.paired(source.codebook, first, second, thread_count())
+        return source._space.paired(source.codebook, first, second, thread_count())
 
     later = sheet.beyond > np.arange(source.n_units)[:, None]
     first, second = np.nonzero(later)[0].copy(), sheet.beyond[later]

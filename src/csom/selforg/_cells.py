@@ -29,6 +29,7 @@ class Cell(list[Any]):
     __rmul__ = __mul__
 
     def copy(self) -> "Cell":
+        """A new cell of the same entries."""
         return Cell(self)
 
     def __repr__(self) -> str:

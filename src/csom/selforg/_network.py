@@ -34,6 +34,16 @@ class Network(Struct):
 
     That of `newlvq` has a second layer, whose fixed weights `LW[1][0]` give each neuron's class.
     `tr` is the record of the training that gave this network, or None.
+
+    Attributes
+    ----------
+    IW, LW, b : nested lists of arrays
+        The weights `IW[0][0]`, with a row for each neuron, and the biases `b[0]`.
+    inputs, layers, biases, inputWeights : lists of structures
+        Each part's settings, such as `layers[0].dimensions` or `inputWeights[0][0].learnParam`.
+    biasConnect : int
+        Set it to 1 to give the neurons biases, or to 0 to take them away.
+    numInputs, numLayers : int
     """
 
     FIELDS = (

@@ -28,6 +28,11 @@ class RadialNetwork(Struct):
     """Centres `IW[0][0]` with the sharpness `b[0]`, then weights `LW[1][0]` and biases `b[1]`.
 
     Only the networks of `newrbe` and `newrb` have `b[1]`, and only the latter `tr`.
+
+    Attributes
+    ----------
+    IW, LW, b : nested lists of arrays
+    numInputs, numLayers : int
     """
 
     FIELDS: ClassVar = ("name", "numInputs", "numLayers", "IW", "LW", "b", "tr", "userdata")
@@ -73,6 +78,7 @@ class RadialNetwork(Struct):
         return put
 
     def copy(self) -> "RadialNetwork":
+        """An independent network."""
         return self._clone()
 
     __copy__ = copy

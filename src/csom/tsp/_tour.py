@@ -19,6 +19,8 @@ _N_NEAR = 8  # the cities that the polish tries to join each one to
 
 @dataclass(frozen=True)
 class Tour:
+    """The points' `order`, the tour's `length`, and the `ring` with its own `ring_length`."""
+
     order: Indices  # every city once, from city 0
     length: float
     ring_length: float  # of the tour that the ring gave, before any polish
