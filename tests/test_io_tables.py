@@ -11,6 +11,7 @@ import xlsxwriter
 from numpy.testing import assert_array_equal
 
 from csom import io
+from csom._formats.detect import DataFile
 from csom._formats.tables import delimited
 from csom._formats.tables.opening import open_table
 
@@ -179,7 +180,7 @@ def test_cells_and_lines_equal_the_csv_modules(tmp_path, monkeypatch, seed):
         expected = [(reader.line_num - "".join(r).count("\n"), r) for r in reader if any(r)][1:]
     found = [
         (line, [cell or "" for cell in row])
-        for cells in open_table(path, separator=",", header_line=1).chunks
+        for cells in open_table(DataFile(path, separator=",", header_line=1)).chunks
         for line, row in zip(cells.lines, cells.frame.rows(), strict=True)
     ]
     assert found == expected
@@ -237,5 +238,5 @@ def test_text_stays_text_in_spreadsheets(tmp_path):
     assert rows[0] == ["'=x", "label"] and rows[1][0] == "-1.0"
     assert [row[1] for row in rows[1:]] == [f"'{label}" for label in labels[:5]] + labels[5:]
     io.write_data(tmp_path / "a.xlsx", -np.ones((8, 1)), labels, ["=x"])
-    cells = open_table(tmp_path / "a.xlsx").chunks
+    cells = open_table(DataFile(tmp_path / "a.xlsx")).chunks
     assert next(cells).frame["label"].to_list() == labels

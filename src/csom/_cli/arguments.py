@@ -5,7 +5,7 @@ import csv
 from typing import Any, NoReturn
 
 import csom
-from csom._formats.detect import FORMATS
+from csom._formats.detect import FORMATS, DataFile
 from csom._space import METRICS
 
 _DATA = "a CSV, TSV, Excel, Parquet, .npy, SOM_PAK or ESOM file"
@@ -29,6 +29,9 @@ def build_parser() -> argparse.ArgumentParser:
     fit.add_argument("data", help=_DATA)
     fit.add_argument("-o", "--output", metavar="MODEL.csom", help="where to save the map")
     fit.add_argument("--report", metavar="REPORT.html", help="where to write the explorer page")
+    fit.add_argument(
+        "--checkpoint", metavar="PATH", help="keep the training's state here, and resume from it"
+    )
     _add_list(
         _add_column_options(fit), "--one-hot", "categories to train on, as a feature for each value"
     )
@@ -131,6 +134,10 @@ def _add_reading_options(parser: Any) -> None:
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     names = ("format", "encoding", "separator", "decimal", "header_line", "sheet")
     return {name: getattr(args, name) for name in names}
+
+
+def data_file(path: str, args: argparse.Namespace) -> DataFile:
+    return DataFile(path, **reading_options(args))
 
 
 def _names(text: str) -> list[str]:

@@ -4,9 +4,10 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 from csom._map import Map
-from csom._wording import one_line
+from csom._wording import count, one_line
 
 
 def note(message: str) -> None:
@@ -22,8 +23,13 @@ def say(title: str, text: str) -> None:
     print(line)
 
 
-def count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+def progress(what: str, n_rows: int | None = None) -> Any:
+    """A count of rows on a terminal, once a second has passed."""
+    from tqdm import tqdm
+
+    return tqdm(
+        desc=what, total=n_rows, unit=" rows", unit_scale=True, delay=1, disable=None, leave=False
+    )
 
 
 def listing(names: Sequence[str], most: int = 30) -> str:

@@ -3,7 +3,7 @@
 import argparse
 
 import csom
-from csom._cli.arguments import reading_options
+from csom._cli.arguments import data_file, reading_options
 from csom._cli.console import note
 from csom._cli.info import MAP_SUFFIXES, holds_map
 from csom._cli.outputs import check_output
@@ -56,7 +56,7 @@ def _code_columns(args: argparse.Namespace) -> list[str]:
 
     codes = set()
     with reading(args.input):
-        source = open_table(args.input, **reading_options(args))
+        source = open_table(data_file(args.input, args))
         for cells in () if source.declares_features else source.chunks:
             for column in cells.frame:
                 if not column.dtype.is_float() and as_strings(column).str.contains(_CODE).any():

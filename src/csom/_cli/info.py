@@ -6,14 +6,15 @@ import json
 import numpy as np
 
 import csom
-from csom._cli.console import count, describe_lattice, listing, say
+from csom._cli.console import describe_lattice, listing, say
 from csom._formats import sompak
 from csom._formats.detect import suffix_names_data
 from csom._formats.text import numbered_lines, reading, suffix_of, without_comments
 from csom._map import Map
-from csom._wording import number
+from csom._wording import count, number
 
 MAP_SUFFIXES = (".csom", ".cod", ".wts")
+_SHOWN_FEATURES = 30
 
 
 def run(args: argparse.Namespace) -> None:
@@ -67,12 +68,21 @@ def _describe_map(path: str, model: Map) -> None:
 
 
 def _describe_data(args: argparse.Namespace) -> None:
-    from csom._cli import inputs
+    from csom._cli.inputs import read_measurements
+    from csom._cli.spool import slices
 
-    table = inputs.read_measurements(inputs.open_data(args.file, args), args.file, args)
-    table.describe(args.file)
-    names = table.data.feature_names or ()
-    for name, values in zip(names[:30], table.data.X.T, strict=False):
-        if len(known := values[~np.isnan(values)]):
-            least, most = known.min(), known.max()
-            say("", f"{name}: {least:.6g} to {most:.6g}, mean {known.mean():.6g}")
+    rows = read_measurements(args.file, args)
+    rows.describe(args.file)
+    names = rows.feature_names[:_SHOWN_FEATURES]
+    least, most = np.full((2, len(names)), np.nan)
+    totals, counts = np.zeros((2, len(names)))
+    for where in slices(rows.X):
+        columns = np.array(rows.X[where, : len(names)].T, np.float64, order="C")
+        least = np.fmin(least, np.fmin.reduce(columns, axis=1))
+        most = np.fmax(most, np.fmax.reduce(columns, axis=1))
+        known = ~np.isnan(columns)
+        totals += columns.sum(axis=1, where=known)
+        counts += np.count_nonzero(known, axis=1)
+    for at in np.flatnonzero(counts):
+        mean = totals[at] / counts[at]
+        say("", f"{names[at]}: {least[at]:.6g} to {most[at]:.6g}, mean {mean:.6g}")

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Sequence
 
+PAGE_SUFFIXES = (".html", ".htm")
+
 
 def check_output(
     path: str | None, suffixes: Sequence[str], *inputs: str, stream: bool = False

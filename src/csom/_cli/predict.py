@@ -8,16 +8,19 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from csom._cli import inputs
-from csom._cli.console import count, note
+from csom._cli.arguments import data_file
+from csom._cli.console import note
+from csom._cli.matching import read_for_map
 from csom._cli.outputs import check_output
 from csom._formats.atomic import open_atomically
+from csom._formats.tables.opening import open_table
 from csom._formats.tables.writing import SEPARATORS, write_header, write_rows
-from csom._formats.text import suffix_of
+from csom._formats.text import reading, suffix_of
 from csom._labels import look_up
 from csom._map import Map, load
 from csom._text_maps import sheet_shape
 from csom._types import Floats
+from csom._wording import count
 
 _ANSWERS = ("unit", "row", "col", "cluster", "distance")
 
@@ -27,12 +30,14 @@ def run(args: argparse.Namespace) -> None:
     check_output(path, tuple(SEPARATORS), args.model, args.data, stream=True)
     separator = SEPARATORS.get(suffix_of(path or ""), ",")
     model = load(args.model)
-    source = inputs.open_data(args.data, args)
+    with reading(args.data):
+        source = open_table(data_file(args.data, args))
     per_unit = _predictions(model)
     added = _free_names([*_ANSWERS, *(column.name for column in per_unit)], source.names)
     n_rows = n_empty = 0
-    with open_atomically(path) if path else contextlib.nullcontext(sys.stdout.buffer) as file:
-        for cells, data in inputs.read_for_map(source, args.data, model):
+    output = open_atomically(path) if path else contextlib.nullcontext(sys.stdout.buffer)
+    with output as file, reading(args.data):
+        for cells, data in read_for_map(source, args.data, model):
             if not n_rows:
                 header = source.header if source.named else source.names
                 write_header(file, [*header, *added], separator)

@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from csom._checks import VALUE_LIMIT
 from csom._types import Array, Floats, Indices
+
+MIXED = "numbers mixed with text"  # one of the reasons in `left_out`
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,6 +51,25 @@ class Dataset:
     def __repr__(self) -> str:
         labelled = "" if self.labels is None else ", labelled"
         return f"Dataset({len(self.X):,} rows, {self.X.shape[1]:,} features{labelled})"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What a caller wants of a table's columns, as `read_data` describes it."""
+
+    columns: Sequence[str] | None = None
+    ignore: Sequence[str] = ()
+    label: str | None = None
+    text: Sequence[str] = ()
+    keep_text: bool = False  # also the text that nobody asked for
+
+
+def first_out_of_range(X: Array) -> list[int] | None:
+    """The row and the column of the first value that no map takes."""
+    extremes = (np.fmin.reduce(X, None, initial=0), np.fmax.reduce(X, None, initial=0))
+    if max(abs(float(value)) for value in extremes) <= VALUE_LIMIT:
+        return None
+    return np.argwhere(abs(X) > np.float64(VALUE_LIMIT))[0].tolist()
 
 
 def join(chunks: Iterable[Dataset]) -> Dataset:

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -26,23 +27,37 @@ _BY_SUFFIX = {
 _NOT_DATA = {".csom": "a map", ".wts": "a map", ".bm": "a list of winners", ".umx": "a U-matrix"}
 
 
-def data_format(path: Path, given: str | None, encoding: str | None) -> str:
-    """The format by suffix. Many programs write .dat, .data and .txt, so there line 1 decides."""
-    if given is not None:
-        return check_choice("`format`", given, FORMATS)
-    suffix = suffix_of(path)
-    if suffix in _NOT_DATA:
-        raise ValueError(f"it is {_NOT_DATA[suffix]}, not a data file")
-    if suffix in _BY_SUFFIX:
-        return _BY_SUFFIX[suffix]
-    for _, text in numbered_lines(path, encoding):
-        first = text.split()[0]
-        if first == "#n" or sompak.is_header(text):
-            return "sompak"
-        if text[0] != "#":
-            bare = suffix in (".dat", ".data") and is_value(first) and "," not in text
-            return "sompak" if bare else "csv"
-    raise ValueError("it has no rows")
+@dataclass(frozen=True)
+class DataFile:
+    """A path, and what a caller says of how to read it. The rest is detected."""
+
+    path: Path
+    format: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    header_line: int | None = None
+    sheet: str | None = None
+    classes: Path | None = None
+
+    @cached_property
+    def kind(self) -> str:
+        """By suffix. Many programs write .dat, .data and .txt, so there line 1 decides."""
+        if self.format is not None:
+            return check_choice("`format`", self.format, FORMATS)
+        suffix = suffix_of(self.path)
+        if suffix in _NOT_DATA:
+            raise ValueError(f"it is {_NOT_DATA[suffix]}, not a data file")
+        if suffix in _BY_SUFFIX:
+            return _BY_SUFFIX[suffix]
+        for _, text in numbered_lines(self.path, self.encoding):
+            first = text.split()[0]
+            if first == "#n" or sompak.is_header(text):
+                return "sompak"
+            if text[0] != "#":
+                bare = suffix in (".dat", ".data") and is_value(first) and "," not in text
+                return "sompak" if bare else "csv"
+        raise ValueError("it has no rows")
 
 
 def suffix_names_data(path: Path) -> bool:
@@ -55,20 +70,18 @@ def classes_beside(path: Path) -> str:
     return stem + (".CLS" if suffix.isupper() else ".cls")
 
 
-def read_plain(
-    path: Path, kind: str, encoding: str | None, classes: Path | None
-) -> Iterator[Dataset]:
+def read_plain(file: DataFile) -> Iterator[Dataset]:
     """The chunks of a file that is not a table: it says itself which columns are features."""
-    if kind == "npy":
-        return npy.read_npy(path)
-    lines = numbered_lines(path, encoding)
-    if kind == "lrn":
-        return _with_classes(esom.read_lrn(lines), classes, classes_beside(path))
-    if kind == "cls":
+    if file.kind == "npy":
+        return npy.read_array(npy.map_array(file.path))
+    lines = numbered_lines(file.path, file.encoding)
+    if file.kind == "lrn":
+        return _with_classes(esom.read_lrn(lines), file.classes, classes_beside(file.path))
+    if file.kind == "cls":
         found = esom.read_cls(lines)
         nothing = np.empty((len(found.keys), 0))
         return iter([Dataset(nothing, found.labels_of(found.keys), keys=found.keys)])
-    return sompak.read_data(lines) if kind == "sompak" else tsplib.read_tsp(lines)
+    return sompak.read_data(lines) if file.kind == "sompak" else tsplib.read_tsp(lines)
 
 
 def _with_classes(chunks: Iterator[Dataset], given: Path | None, beside: str) -> Iterator[Dataset]:

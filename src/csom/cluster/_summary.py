@@ -1,24 +1,23 @@
 """What the rows of each cluster, or of each unit, are like."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from csom._checks import VALUE_LIMIT, check_choice
+from csom._checks import check_choice
 from csom._labels import encode_labels, look_up
-from csom._map import Map, as_map
+from csom._map import as_map
 from csom._table import Table
 from csom._types import Array, Floats, Indices
 from csom._wording import feature_names, number, one_line, share
+from csom.cluster._tally import Tally, search_blocks, sparse_counts
 
 _LEAST_EFFECT = 0.5  # deviations between a mean and the other rows' that are worth a mention
 _LEAST_SPREAD_RATIO = 2.0
 _MAX_COUNTS = 50_000_000
-_CHUNK_VALUES = 1 << 17
 _PRINTED_ROWS = 60
 
 
@@ -162,70 +161,56 @@ def summarize(
         )
     table = source._read(X)
     labels = None if groups is None else encode_labels(groups, table.n_rows)
-    return summarize_winners(source, table, source.winners(table), by, labels, medians)
+    tally = Tally(source, table, by, labels)
+    winners = np.empty(table.n_rows if medians else 0, np.intp)
+    for where, rows, found in search_blocks(source, table, source.winners):
+        tally.add(where, rows, found)
+        if medians:
+            winners[where] = found
+    summary = summarize_tally(tally)
+    if medians:
+        owners = look_up(tally.owners, winners, -1)
+        return replace(summary, medians=_medians(table, owners, summary.sizes))
+    return summary
 
 
-def summarize_winners(
-    source: Map,
-    table: Table,
-    winners: Indices,
-    by: str,
-    labels: tuple[Array, Indices] | None = None,
-    medians: bool = False,
-) -> Summary:
-    """The same, for a caller that has the winners and the encoded labels."""
-    owners, n = winners, source.n_units
-    if by == "cluster" and source.clusters is not None:
-        owners, n = look_up(source.clusters, winners, -1), int(source.clusters.max()) + 1
-    origin = np.median(source.codebook, axis=0)  # sums of squares lose no digits around it
-    moments = _moments(table, owners, n, origin)
-    whole = moments.sum(axis=1, keepdims=True)
-    means, deviations = _mean_and_deviation(moments)
-    other_means, other_deviations = _mean_and_deviation(whole - moments)
+def summarize_tally(tally: Tally, count_labels: bool = True) -> Summary:
+    """The same, but for medians, from rows that have been counted."""
+    table, whole = tally.table, tally.moments.sum(axis=1, keepdims=True)
+    means, deviations = _mean_and_deviation(tally.moments)
+    other_means, other_deviations = _mean_and_deviation(whole - tally.moments)
     spread = _mean_and_deviation(whole)[1]
-    sizes = np.bincount(owners + 1, minlength=n + 1)
+    sizes = tally.by_owner(tally.hits)
+    names = counts = None
+    if count_labels and tally.labels is not None:
+        names = tally.labels[0]
+        _check_counts(len(sizes), len(names))
+        counts = tally.by_owner(tally.label_hits).toarray()
     return Summary(
-        by=by,
+        by=tally.by,
         feature_names=feature_names(table.names, table.n_features),
-        sizes=sizes[1:],
-        means=means + origin,
+        sizes=sizes,
+        means=means + tally.origin,
         deviations=deviations,
-        medians=_medians(table, owners, sizes) if medians else None,
-        other_means=other_means + origin,
+        medians=None,
+        other_means=other_means + tally.origin,
         other_deviations=other_deviations,
         effects=(means - other_means) / np.where(spread > 0, spread, np.inf),
-        group_names=None if labels is None else labels[0],
-        group_counts=None if labels is None else count_pairs(owners, n, labels[1], len(labels[0])),
-        n_unassigned=int(sizes[0]),
+        group_names=names,
+        group_counts=counts,
+        n_unassigned=table.n_rows - int(sizes.sum()),
     )
 
 
 def count_pairs(owners: Indices, n_owners: int, codes: Indices, n_codes: int) -> Indices:
     """How many rows of each owner have each code. Either may be -1, for none."""
+    _check_counts(n_owners, n_codes)
+    return sparse_counts(owners, n_owners, codes, n_codes).toarray()
+
+
+def _check_counts(n_owners: int, n_codes: int) -> None:
     if n_owners * n_codes > _MAX_COUNTS:
         raise ValueError(f"{n_codes:,} distinct labels are too many to count by")
-    keys = (owners * n_codes + codes)[(owners >= 0) & (codes >= 0)]
-    return np.bincount(keys, minlength=n_owners * n_codes).reshape(n_owners, n_codes)
-
-
-def _moments(table: Table, owners: Indices, n: int, origin: Floats) -> Floats:
-    """For each owner and feature: the number of values, their sum and their sum of squares."""
-    moments = np.zeros((3, n + 1, table.n_features))
-    step = max(n, _CHUNK_VALUES // table.n_features, 1)
-    for where, block in table.blocks():
-        for start in range(0, len(block), step):
-            values = block[start : start + step] - origin
-            seen = abs(values) <= 2 * VALUE_LIMIT  # a feature of weight zero may hold anything
-            places, m = owners[where][start : start + step] + 1, len(values)
-            adder = sparse.csc_array((np.ones(m), places, np.arange(m + 1)), (n + 1, m))
-            if seen.all():
-                moments[0] += np.bincount(places, minlength=n + 1)[:, None]
-            else:
-                values[~seen] = 0
-                moments[0] += adder @ seen
-            moments[1] += adder @ values
-            moments[2] += adder @ np.square(values, out=values)
-    return moments[:, 1:]
 
 
 def _mean_and_deviation(moments: Floats) -> tuple[Floats, Floats]:
@@ -235,10 +220,11 @@ def _mean_and_deviation(moments: Floats) -> tuple[Floats, Floats]:
 
 
 def _medians(table: Table, owners: Indices, sizes: Indices) -> Floats:
-    members = np.split(np.argsort(owners, stable=True), np.cumsum(sizes)[:-1])[1:]
+    order = np.argsort(owners, stable=True)[len(owners) - sizes.sum() :]
+    members = np.split(order, np.cumsum(sizes)[:-1])
     medians = np.full((len(members), table.n_features), np.nan)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of empty features
-        for index in np.flatnonzero(sizes[1:]):
+        for index in np.flatnonzero(sizes):
             rows = table.take(members[index])
             medians[index] = (np.nanmedian if np.isnan(rows).any() else np.median)(rows, axis=0)
     return medians

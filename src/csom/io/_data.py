@@ -4,25 +4,37 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from csom._checks import check_choice, check_values
 from csom._formats import esom, sompak
 from csom._formats.atomic import open_atomically
-from csom._formats.dataset import Dataset, join, some_names
-from csom._formats.detect import TABLES, classes_beside, data_format, read_plain
+from csom._formats.dataset import MIXED, Choice, Dataset, join, some_names
+from csom._formats.detect import TABLES, DataFile, classes_beside, read_plain
 from csom._formats.text import Path, reading, refuse_losses, writing
 from csom._labels import encode_labels
 from csom._parts import check_feature_names
 from csom._table import as_table
 from csom.io._results import as_classes, as_keys
 
+if TYPE_CHECKING:
+    from csom._formats.tables.columns import Chunks
+    from csom._formats.tables.source import Source
+
 WRITABLE = (".csv", ".tsv", ".xlsx", ".parquet", ".npy", ".dat", ".data", ".lrn")
 
 
-def read_data(path: Path, **options: Any) -> Dataset:
+def read_data(
+    path: Path,
+    *,
+    columns: Sequence[str] | None = None,
+    ignore: Sequence[str] = (),
+    label: str | None = None,
+    text: Sequence[str] = (),
+    **options: Any,
+) -> Dataset:
     """Read a CSV, TSV, Excel, Parquet, .npy, SOM_PAK, SOM Toolbox, ESOM or TSPLIB file.
 
     A table's numeric columns become `X`. If just one column holds text, it gives the `labels`.
@@ -46,7 +58,16 @@ def read_data(path: Path, **options: Any) -> Dataset:
     classes : path, optional
         The .cls file of a .lrn file. By default the one of the same name, if it exists.
     """
-    return join(read_chunks(path, **options))
+    file, choice = DataFile(path, **options), _choose(columns, ignore, label, text)
+    with reading(path):
+        if _is_plain(file, choice):
+            return join(read_plain(file))
+        from csom._formats.tables.columns import read_whole
+        from csom._formats.tables.opening import open_table
+
+        data = read_whole(lambda: open_table(file), choice, lambda *a: join(_datasets(choice, *a)))
+    _warn_of_mixed(data)
+    return data
 
 
 def read_chunks(
@@ -56,41 +77,49 @@ def read_chunks(
     ignore: Sequence[str] = (),
     label: str | None = None,
     text: Sequence[str] = (),
-    format: str | None = None,
-    encoding: str | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    header_line: int | None = None,
-    sheet: str | None = None,
-    classes: Path | None = None,
+    **options: Any,
 ) -> Iterator[Dataset]:
-    """What `read_data` gives, a few megabytes at a time. Each chunk has the same features."""
-    columns, ignore, text = ([x] if isinstance(x, str) else x for x in (columns, ignore, text))  # type: ignore[assignment]
+    """The rows a few megabytes at a time, with the options of `read_data`.
+
+    Each chunk has the same features, so the first settles which columns hold numbers.
+    """
+    file, choice = DataFile(path, **options), _choose(columns, ignore, label, text)
     with reading(path):
-        kind = data_format(path, format, encoding)
-        if kind not in TABLES and columns is None and not (ignore or label or text):
-            yield from read_plain(path, kind, encoding, classes)
+        if _is_plain(file, choice):
+            yield from read_plain(file)
             return
-        from csom._formats.tables.columns import MIXED, read_columns
+        from csom._formats.tables.columns import read_columns
         from csom._formats.tables.opening import open_table
 
-        source = open_table(
-            path,
-            format=kind,
-            encoding=encoding,
-            separator=separator,
-            decimal=decimal,
-            header_line=header_line,
-            sheet=sheet,
-            classes=classes,
-        )
-        for index, (_, data) in enumerate(read_columns(source, columns, ignore, label, text)):
-            if not data.X.shape[1] and not (text or label):
-                raise ValueError(f"none of its columns holds numbers: {some_names(source.names)}")
-            for name, reason in data.left_out.items():
-                if index == 0 and reason.startswith(MIXED):
-                    warnings.warn(f"column {name!r} is not in X: it has {reason}", stacklevel=4)
-            yield data if source.named else replace(data, feature_names=None)
+        source = open_table(file)
+        for index, data in enumerate(_datasets(choice, source, read_columns(source, choice))):
+            if index == 0:
+                _warn_of_mixed(data)
+            yield data
+
+
+def _choose(columns: Any, ignore: Any, label: str | None, text: Any) -> Choice:
+    columns, ignore, text = ([x] if isinstance(x, str) else x for x in (columns, ignore, text))
+    return Choice(columns, ignore, label, text, keep_text=True)
+
+
+def _is_plain(file: DataFile, choice: Choice) -> bool:
+    """Whether NumPy alone can read it."""
+    chosen = choice.columns is not None or choice.ignore or choice.label or choice.text
+    return file.kind not in TABLES and not chosen
+
+
+def _datasets(choice: Choice, source: "Source", chunks: "Chunks") -> Iterator[Dataset]:
+    for _, data in chunks:
+        if not data.X.shape[1] and not (choice.text or choice.label):
+            raise ValueError(f"none of its columns holds numbers: {some_names(source.names)}")
+        yield data if source.named else replace(data, feature_names=None)
+
+
+def _warn_of_mixed(data: Dataset) -> None:
+    for name, reason in data.left_out.items():
+        if reason.startswith(MIXED):
+            warnings.warn(f"column {name!r} is not in X: it has {reason}", stacklevel=3)
 
 
 def write_data(

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from csom._labels import encode_labels, look_up, majority_codes
+from csom._labels import encode_labels
 from csom._sheet import CATEGORY_COLORS, EMPTY_COLOR, Sheet
 from csom._types import Array, Floats, Indices
 from csom._wording import clipped, count, number, share
@@ -38,7 +38,7 @@ def describe(findings: Findings, values: bool) -> dict[str, Any]:
         "extent": (sheet.high - sheet.low).tolist(),
         "hits": packed(findings.hits, "uint32"),
         "umatrix": None if lattice is None else _quantized(source.umatrix().ravel()),
-        "clusters": _regions(sheet, findings.clusters),
+        "clusters": _regions(sheet, findings.tally.owners),
         "labels": _labels(findings, sheet),
         "features": [
             {
@@ -101,12 +101,10 @@ def _regions(sheet: Sheet, codes: Indices) -> dict[str, Any]:
 
 def _labels(findings: Findings, sheet: Sheet) -> dict[str, Any] | None:
     """Each unit's commonest label among the rows, or else the one that the map holds."""
-    source, winners = findings.map, findings.winners
-    if findings.labels is not None and (findings.labels[1][winners >= 0] >= 0).any():
-        names, codes = findings.labels
-        majority = majority_codes(winners, codes, source.n_units)
-        agreeing = winners[(look_up(majority, winners, -1) == codes) & (codes >= 0)]
-        counts = packed(np.bincount(agreeing, minlength=source.n_units), "uint32")
+    source = findings.map
+    majority, votes = findings.tally.commonest_labels()
+    if findings.labels is not None and votes.any():
+        names, counts = findings.labels[0], packed(votes, "uint32")
     elif source.labels is not None:
         (names, majority), counts = encode_labels(source.labels, source.n_units), None
     else:
@@ -138,9 +136,8 @@ def _profile(findings: Findings, cluster: int, values: bool) -> dict[str, Any]:
     nothing = "All the rows." if size == total else "No single feature sets it apart."
     profile["traits"] = f"Set apart by {', '.join(traits)}." if traits else nothing
     if findings.labels is not None:
-        names, codes = findings.labels
-        inside = (look_up(findings.clusters, findings.winners, -1) == cluster) & (codes >= 0)
-        counts = np.bincount(codes[inside])
+        inside = findings.tally.label_hits[np.flatnonzero(findings.tally.owners == cluster)]
+        names, counts = findings.labels[0], inside.sum(axis=0)
         commonest = [code for code in np.argsort(-counts, stable=True)[:3] if counts[code]]
         parts = [f"{clipped(names[code])} ({share(counts[code] / size)})" for code in commonest]
         profile["labels"] = ", ".join(parts)

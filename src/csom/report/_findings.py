@@ -1,59 +1,97 @@
 """Everything that a report needs from the rows, found once."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from csom._labels import encode_labels
 from csom._map import Map
 from csom._metric_map import with_vectors
-from csom._parts import as_labels
+from csom._table import Table
 from csom._types import Array, Floats, Indices
 from csom._wording import feature_names
 from csom.cluster import segment
-from csom.cluster._summary import summarize_winners
+from csom.cluster._summary import summarize_tally
+from csom.cluster._tally import Labels, Tally, search_blocks
+from csom.report._picks import Highest, Placed, fair_shares, spread
 
+MAX_UNITS = 100_000
+FEW_ROWS = 5  # the mean of fewer rows comes close to showing them
 _MAX_FEATURES = 1000
 _MAX_CODEBOOK_VALUES = 1_200_000
-FEW_ROWS = 5  # the mean of fewer rows comes close to showing them
+_MAX_LISTED = 200_000
+_MAX_SAMPLED = 20_000
+_MAX_ODD = 50
 _REVEALING_SHARE = 0.25
 
 
 class Findings:
-    def __init__(self, source: Map, X: Any, labels: Any, row_names: Any) -> None:
-        self.table = table = source._read(X)
-        self.labels = None if labels is None else encode_labels(labels, table.n_rows)
-        self.row_names = None if row_names is None else as_labels(row_names)
-        if self.row_names is not None and self.row_names.shape != (table.n_rows,):
-            raise ValueError(
-                f"row_names must hold one name for each of {table.n_rows} rows, "
-                f"not {self.row_names.shape}"
-            )
+    """It takes two passes over the rows, or one if they come with their `tally`.
+
+    `name_rows` is asked only for the names of the rows that the page lists.
+    """
+
+    def __init__(
+        self,
+        source: Map,
+        table: Table,
+        labels: Labels | None,
+        name_rows: Callable[[Indices], Sequence[Any] | Array] | None,
+        tally: Tally | None = None,
+    ) -> None:
+        if source.n_units > MAX_UNITS:
+            raise ValueError(f"a report shows up to {MAX_UNITS:,} units, not {source.n_units:,}")
+        self.table, self.labels, self.name_rows = table, labels, name_rows
         self.had_clusters = source.clusters is not None
         self.map = source if self.had_clusters else segment(source, table)
-        self.clusters: Indices = np.asarray(self.map.clusters)
-        self.winners: Indices = source.winners(table)
-        self.hits = np.bincount(self.winners + 1, minlength=source.n_units + 1)[1:]
+        self.tally = tally or Tally(self.map, table, "cluster", labels)
+        for block in () if tally else search_blocks(source, table, source.winners):
+            self.tally.add(*block)
+        self.hits = self.tally.hits
         if not self.hits.any():
             raise ValueError("X has no row with a value")
-        self.summary = summarize_winners(self.map, table, self.winners, "cluster")
+        self.summary = summarize_tally(self.tally, count_labels=False)
         self.names = feature_names(table.names, table.n_features)
         self.features = self._telling_features()
 
         # A unit with few rows may have moved out to them, which would hide how odd they are.
         least = min(FEW_ROWS, max(2, np.median(self.hits[self.hits > 0])), self.hits.max())
         self.crowded = with_vectors(source, source.codebook[self.hits >= least], threshold=1)
-        self.oddness: Floats = self.crowded.novelty(table)
+        self._pick_rows(self.hits >= least)
+        self.usual_oddness: Floats = self.crowded.novelty(self.sample)
+
+    def _pick_rows(self, is_crowded: Array) -> None:
+        """Finds the `odd` rows, those that may be `listed`, the lone ones, and an even `sample`."""
+        source, hits = self.map, self.hits
+        self.listed_counts = fair_shares(hits, _MAX_LISTED)
+        n_sampled = min(hits.sum(), _MAX_SAMPLED)
+        places = [
+            spread(hits, self.listed_counts),
+            spread(hits, np.where(hits < FEW_ROWS, hits, 0)),
+            np.random.default_rng(0).choice(hits.sum(), n_sampled, replace=False),
+        ]
+        placed, self.odd = Placed(hits, np.concatenate(places)), Highest(_MAX_ODD)
+        blocks = search_blocks(source, self.table, lambda rows: source.winners(rows, 1, True))
+        for where, rows, (winners, oddness) in blocks:
+            placed.add(where, winners)
+            source._complete(rows, oddness)
+            # Mostly the nearest unit with company is the winner.
+            others = np.flatnonzero(~is_crowded[winners] | (source.bias is not None))
+            oddness[others] = self.crowded.novelty(rows[others])
+            self.odd.add(where, oddness)
+        ends = np.cumsum([len(part) for part in places[:2]])
+        self.listed, self._lone, sampled = np.split(placed.rows, ends)
+        self.sample = self.table.take(np.sort(sampled))
 
     def revealing_units(self) -> Array:
         """The units that lie so close to a row with little company that they give it away."""
         source = self.map
-        lone = np.flatnonzero((self.hits[self.winners] < FEW_ROWS) & (self.winners >= 0))
-        if len(lone) == 0:
+        if len(self._lone) == 0:
             return np.zeros(source.n_units, bool)
-        rows = np.where(source._space.factor > 0, source.impute(self.table.take(lone)), 0)
+        lone = self.table.take(self._lone)
+        rows = np.where(source._space.factor > 0, source.impute(lone), 0)
         nearest, gaps = with_vectors(source, rows).winners(source.codebook, return_distance=True)
-        usual = np.maximum(self.oddness[lone], np.nanmean(self.oddness))
+        usual = np.maximum(self.crowded.novelty(lone), self.usual_oddness.mean())
         return (gaps <= _REVEALING_SHARE * usual[nearest]) & (self.hits < FEW_ROWS)
 
     def _telling_features(self) -> Indices:

@@ -9,14 +9,15 @@ from string import Template
 from typing import Any
 
 from csom._formats.atomic import write_atomically
+from csom._labels import encode_labels
 from csom._map import as_map
+from csom._parts import as_labels
 from csom._wording import clipped
 from csom.report._content import describe
 from csom.report._encoding import to_json
 from csom.report._findings import Findings
 from csom.report._rows import list_rows
 
-MAX_UNITS = 100_000
 _MAX_BYTES = 9_500_000
 
 
@@ -64,9 +65,20 @@ def write(
     title : str, optional
     """
     source = as_map(map)
-    if source.n_units > MAX_UNITS:
-        raise ValueError(f"a report shows up to {MAX_UNITS:,} units, not {source.n_units:,}")
-    findings = Findings(source, X, labels, row_names)
+    table = source._read(X)
+    encoded = None if labels is None else encode_labels(labels, table.n_rows)
+    names = None if row_names is None else as_labels(row_names)
+    if names is not None and names.shape != (table.n_rows,):
+        raise ValueError(
+            f"row_names must hold one name for each of {table.n_rows} rows, not {names.shape}"
+        )
+    findings = Findings(source, table, encoded, None if names is None else names.take)
+    return write_page(findings, path, values, title)
+
+
+def write_page(
+    findings: Findings, path: str | os.PathLike[str], values: bool, title: str | None
+) -> Report:
     content = describe(findings, values)
     content["rows"] = list_rows(
         findings, values, min(4_000_000, _MAX_BYTES - len(to_json(content)))

@@ -8,17 +8,14 @@ from csom._types import Array
 from csom._wording import count, number, share
 from csom.report._findings import Findings
 
-_MAX_ROWS = 20_000
 _COMPARED_ROWS = 1000
 
 
 def judge(findings: Findings) -> list[dict[str, str]]:
-    source, placed = findings.map, np.flatnonzero(findings.winners >= 0)
-    sampled = ""
-    if len(placed) > _MAX_ROWS:
-        placed = np.sort(np.random.default_rng(0).choice(placed, _MAX_ROWS, replace=False))
-        sampled = f" Measured on a sample of {_MAX_ROWS:,} rows."
-    rows = findings.table.take(placed)
+    source, rows = findings.map, findings.sample
+    sampled = f" Measured on a sample of {len(rows):,} rows." * bool(
+        len(rows) < findings.hits.sum()
+    )
     verdicts = [_fit(findings, rows, sampled)]
     if source.lattice is not None and source.n_units > 1:
         error = metrics.topographic_error(source, rows)

@@ -1,51 +1,75 @@
-"""From a table's cells to numbers: which columns hold them, and how they are written.
-
-The first chunk settles what each column is, so the rest can stream.
-"""
+"""From a table's cells to numbers, chunk by chunk."""
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 import numpy as np
 import polars as pl
 
 from csom._checks import VALUE_LIMIT
-from csom._formats.dataset import Dataset, some_names
+from csom._formats.dataset import Choice, Dataset, first_out_of_range, some_names
 from csom._formats.tables import numbers
-from csom._formats.tables.source import Cells, Source, as_strings
+from csom._formats.tables.kinds import Kinds, sort_columns
+from csom._formats.tables.source import Cells, Source, as_strings, holds_numbers
 from csom._formats.text import quote
 from csom._types import Array, Floats
 
-MIXED = "numbers mixed with text"
-_SAMPLE = 5000
-_DATE = (
-    r"^\s*([0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}([ T].*)?|[0-9]{1,2}:[0-9]{2}.*"
-    r"|[0-9]{1,2}[ -]\p{L}{3,9}[ -][0-9]{2,4}|\p{L}{3,9} [0-9]{1,2}, [0-9]{4})\s*$"
-)
+Chunks = Iterator[tuple[Cells, Dataset]]  # each as it came, and as numbers
+T = TypeVar("T")
+
 _TOTAL = re.compile(r"(?i)\s*((grand )?total[es]?|sum(me|a)?|gesamt\w*|somme|合計|合计|итого)\W*")
 
 
-def read_columns(
-    source: Source,
-    columns: Sequence[str] | None = None,
-    ignore: Sequence[str] = (),
-    label: str | None = None,
-    text: Sequence[str] = (),
-    keep_text: bool = True,
-) -> Iterator[tuple[Cells, Dataset]]:
-    """Each chunk as it came and as numbers. `keep_text` also keeps the text nobody asked for."""
+class _Misjudged(Exception):
+    """The first chunk may not show what the table's columns are."""
+
+
+def read_columns(source: Source, choice: Choice) -> Chunks:
+    """The chunks in one pass, so the first settles what each column is."""
+    return _read(source, choice, None, False)
+
+
+def read_whole(
+    open_source: Callable[[], Source], choice: Choice, consume: Callable[[Source, Chunks], T]
+) -> T:
+    """What `consume` makes of the chunks, with each column taken for what all its rows show.
+
+    Mostly the first chunk shows the same. If it does not, as in some sorted files, the table is
+    surveyed and `consume` starts anew.
+    """
+    source = open_source()
+    try:
+        return consume(source, _read(source, choice, None, True))
+    except _Misjudged:
+        source = open_source()
+    kinds = sort_columns(source, _candidates(source, choice), source.chunks)
+    source = open_source()
+    return consume(source, _read(source, choice, kinds, False))
+
+
+def _read(source: Source, choice: Choice, kinds: Kinds | None, wary: bool) -> Chunks:
     chunks = (cells for cells in source.chunks if len(cells.frame))
     cells = next(chunks, None)
     if cells is None:
         raise ValueError("it has no rows below its header")
-    reader = _ColumnReader(source, cells, columns, ignore, label, text, keep_text)
+    reader = ColumnReader(source, choice, cells, kinds, wary)
     for following in itertools.chain(chunks, [None]):
         assert cells is not None
         yield reader.convert(cells, is_last=following is None)
         cells = following
+
+
+def _candidates(source: Source, choice: Choice) -> list[str]:
+    """The columns that are features if they hold numbers."""
+    label = [] if choice.label is None else [choice.label]
+    aside = {name for part in (label, choice.text, choice.ignore) for name in source.find(part)}
+    names = source.names if choice.columns is None else source.find(choice.columns)
+    if len(set(names)) < len(names):
+        raise ValueError(f"`columns` names a column twice: {some_names(names)}")
+    return [name for name in names if name not in aside]
 
 
 def as_text(column: pl.Series) -> Array:
@@ -61,99 +85,62 @@ def as_text(column: pl.Series) -> Array:
     return values[words.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(-1)]
 
 
-class _ColumnReader:
+class ColumnReader:
+    """Converts one table's chunks, in order. If `wary`, it doubts what the first one showed."""
+
     def __init__(
         self,
         source: Source,
+        choice: Choice,
         first: Cells,
-        columns: Sequence[str] | None,
-        ignore: Sequence[str],
-        label: str | None,
-        text: Sequence[str],
-        keep_text: bool,
+        kinds: Kinds | None = None,
+        wary: bool = False,
     ) -> None:
         self.source = source
-        self.label = None if label is None else source.find([label])[0]
-        self.text = source.find(text)
-        self.ignored = set(source.find(ignore))
-        self.chosen = columns is not None
-        self.left_out: dict[str, str] = {}
+        self.label = None if choice.label is None else source.find([choice.label])[0]
+        self.text = source.find(choice.text)
+        self.ignored = set(source.find(choice.ignore))
+        self.chosen = choice.columns is not None
+        names = _candidates(source, choice)
+        self.wary = wary and not self.chosen and first.parsed is None
+        if self.chosen:
+            kinds = Kinds(names)
+        elif first.parsed is not None:
+            declared = set(source.names[: first.parsed.X.shape[1]])
+            kinds = Kinds([name for name in names if name in declared])
+        self.kinds = kinds or sort_columns(source, names, [first])
+        if choice.keep_text:
+            words = [name for name, reason in self.kinds.left_out.items() if reason == "text"]
+            if self.label is None and len(words) == 1:
+                self.label = words[0]
+            self.text += [name for name in self.kinds.left_out if name != self.label]
         self.truths: set[str] = set()
         self.decimals: dict[str, str] = {}
-        aside = {self.label, *self.text, *self.ignored}
-        if columns is not None:
-            self.features = [name for name in source.find(columns) if name not in aside]
-            if len(set(self.features)) < len(self.features):
-                raise ValueError(f"`columns` names a column twice: {some_names(columns)}")
-            unsure = set(self.features) - _plainly_numeric(first.frame)
-            self.truths = {name for name in unsure if _holds_truths(first.frame[name])}
-        elif first.parsed is not None:
-            self.features = [n for n in source.names[: first.parsed.X.shape[1]] if n not in aside]
-        else:
-            self.features = self._sort_columns(first, aside)
-            words = [name for name, reason in self.left_out.items() if reason == "text"]
-            if keep_text and label is None and len(words) == 1:
-                self.label = words[0]
-            if keep_text:
-                self.text += [name for name in self.left_out if name != self.label]
-        self.sums = np.zeros(len(self.features))
+        self.sums = np.zeros(len(self.kinds.features))
         self.n_rows = 0
 
-    def _sort_columns(self, first: Cells, aside: set[str | None]) -> list[str]:
-        features = []
-        plain = _plainly_numeric(first.frame)
-        for column, written in zip(first.frame, self.source.header, strict=True):
-            if column.name in aside:
-                continue
-            if column.name in plain:
-                features.append(column.name)
-                continue
-            if not written.strip() and _is_empty(column) and self._is_margin(column.name):
-                continue
-            if _holds_truths(column):
-                self.truths.add(column.name)
-            elif reason := self._why_not_numbers(column, first):
-                self.left_out[column.name] = reason
-                continue
-            features.append(column.name)
-        return features
-
-    def _is_margin(self, name: str) -> bool:
-        return self.source.named or name == self.source.names[-1]
-
-    def _why_not_numbers(self, column: pl.Series, cells: Cells) -> str | None:
-        if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
-            return None
-        if column.dtype != pl.String:
-            return "dates" if column.dtype.is_temporal() else "text"
-        rows = (column != "").arg_true()
-        rows = rows.gather_every(1 + len(rows) // _SAMPLE)
-        sample = column.gather(rows)
-        values = numbers.parse_either(sample)
-        words = sample.filter(values.is_null())
-        n_numbers = int(values.is_not_nan().sum())
-        # Stray words are rare, or the same few. A column of codes has many different ones.
-        if 9 * len(words) <= n_numbers or (len(words) <= n_numbers and words.n_unique() <= 5):
-            return None
-        if 2 * words.str.contains(_DATE).sum() > len(words):
-            return "dates"
-        if 9 * n_numbers < len(words):
-            return "text"
-        line = cells.lines[rows.filter(values.is_null())[0]]
-        return f"{MIXED}, such as {quote(words[0])} on {self.source.place} {line}"
-
-    def convert(self, cells: Cells, is_last: bool) -> tuple[Cells, Dataset]:
+    def convert(self, cells: Cells, is_last: bool = False) -> tuple[Cells, Dataset]:
         frame = cells.frame
-        columns = [_as_readable(frame[name]) for name in self.features]
+        if self.wary and self.n_rows and self.kinds.contradicted_by(frame):
+            raise _Misjudged
+        columns = [frame[name] for name in self.kinds.features]
+        # A date must not turn into a count of days.
+        columns = [column if holds_numbers(column) else as_strings(column) for column in columns]
         self._settle_decimals(columns, cells)
         X, strays = self._parse(columns, len(frame))
+        if strays.any():
+            worded = [columns[at] for at in np.flatnonzero(strays.any(axis=0))]
+            self.truths |= {column.name for column in worded if numbers.holds_truths(column)}
+            X, strays = self._parse(columns, len(frame))
         if cells.parsed is None and self._ends_in_totals(X, frame, is_last):
             self.source.notes.append(f"{self.source.place} {cells.lines[-1]} holds totals: skipped")
             cells, X, strays = Cells(frame[:-1], cells.lines[:-1]), X[:-1], strays[:-1]
         if strays.any():
+            if self.wary and (self.n_rows or not is_last):
+                raise _Misjudged
             self._refuse_words(strays, columns, cells)
-        if (huge := np.abs(X) > VALUE_LIMIT).any():
-            row, at = np.argwhere(huge)[0].tolist()
+        if place := first_out_of_range(X):
+            row, at = place
             raise ValueError(
                 f"{self._cell(columns[at], row, cells)} is not within ±{VALUE_LIMIT:g}"
             )
@@ -168,14 +155,18 @@ class _ColumnReader:
         return cells, replace(
             data,
             X=X,
-            feature_names=tuple(self.features),
+            feature_names=tuple(self.kinds.features),
             text=kept | {name: as_text(cells.frame[name]) for name in self.text},
-            left_out=self.left_out,
+            left_out=self.kinds.left_out,
             notes=tuple(self.source.notes),
         )
 
     def _parse(self, columns: list[pl.Series], n_rows: int) -> tuple[Floats, Array]:
         """The numbers, and which cells hold neither a number nor a gap."""
+        if columns and all(column.dtype.is_numeric() for column in columns):
+            narrow = all(column.dtype == pl.Float32 for column in columns)
+            X = pl.DataFrame(columns).cast(pl.Float32 if narrow else pl.Float64).to_numpy(order="c")
+            return np.require(X, requirements=["C", "W"]), np.zeros(X.shape, bool)
         styles: dict[str, list[int]] = {}
         for at, column in enumerate(columns):
             style = self.source.decimal or self.decimals.get(column.name, ".")
@@ -222,7 +213,7 @@ class _ColumnReader:
 
     def _ends_in_totals(self, X: Floats, frame: pl.DataFrame, is_last: bool) -> bool:
         with np.errstate(invalid="ignore", over="ignore"):
-            self.sums += np.nansum(X, axis=0)
+            self.sums += np.einsum("ij->j", np.where(np.isnan(X), 0, X))
             if not is_last or self.n_rows + len(X) < 3:
                 return False
             if not any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in frame.row(-1)):
@@ -244,33 +235,3 @@ class _ColumnReader:
     def _cell(self, column: pl.Series, row: int, cells: Cells) -> str:
         place = f"{self.source.place} {cells.lines[row]}"
         return f"{place}, column {column.name!r}: {quote(column[row])}"
-
-
-def _as_readable(column: pl.Series) -> pl.Series:
-    """Numbers stay numbers. A date must not turn into a count of days."""
-    plain = column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)
-    return column if plain else as_strings(column)
-
-
-def _plainly_numeric(frame: pl.DataFrame) -> set[str]:
-    """The columns of text in which a sample of the rows shows numbers, and no word."""
-    texts = pl.DataFrame([column for column in frame if column.dtype == pl.String])
-    sample = texts[np.arange(0, len(texts), 1 + len(texts) // 200)]
-    if not sample.width:
-        return set()
-    values = numbers.parse_either(pl.concat(sample.get_columns()))
-    words = values.is_null().to_numpy().reshape(sample.width, -1).any(axis=1)
-    empty = np.isnan(values.to_numpy()).reshape(sample.width, -1).all(axis=1)
-    return set(itertools.compress(sample.columns, ~(words | empty)))
-
-
-def _is_empty(column: pl.Series) -> bool:
-    return not (as_strings(column).str.strip_chars() != "").any()
-
-
-def _holds_truths(column: pl.Series) -> bool:
-    if column.dtype != pl.String:
-        return False
-    words = column.drop_nulls().head(_SAMPLE)
-    truths = int(words.str.contains(r"(?i)^\s*(true|false)\s*$").sum())
-    return truths > 0 and truths >= 9 * numbers.parse_truth(words).null_count()

@@ -17,6 +17,7 @@ _GAPS = (
     "\N{EN DASH}", "\N{EM DASH}", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!", "#nv",
 )  # fmt: skip
 _TRUTH = {"true": 1.0, "false": 0.0}
+_TRUTH_VOTERS = 5000
 _VOTERS = 50  # cells of a column that are asked for its decimal mark
 
 
@@ -61,6 +62,14 @@ def parse_truth(cells: pl.Series) -> pl.Series:
     words = cells.str.strip_chars().str.to_lowercase().fill_null("")
     meanings = dict.fromkeys(_GAPS, NAN) | _TRUTH | {"1": 1.0, "0": 0.0}
     return words.replace_strict(meanings, default=None, return_dtype=pl.Float64)
+
+
+def holds_truths(column: pl.Series) -> bool:
+    if column.dtype != pl.String:
+        return False
+    words = column.filter(column != "").head(_TRUTH_VOTERS)
+    truths = int(words.str.contains(r"(?i)^\s*(true|false)\s*$").sum())
+    return truths > 0 and truths >= 9 * parse_truth(words).null_count()
 
 
 def parse_either(cells: pl.Series) -> pl.Series:

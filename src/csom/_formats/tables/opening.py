@@ -8,41 +8,34 @@ import polars as pl
 
 from csom._checks import check_choice, is_integer
 from csom._formats.dataset import Dataset, join, some_names
-from csom._formats.detect import data_format, read_plain
+from csom._formats.detect import DataFile, read_plain
+from csom._formats.npy import map_array
 from csom._formats.tables.source import Cells, Source
 from csom._formats.tables.writing import as_frame
-from csom._formats.text import CHUNK_VALUES, Path
+from csom._formats.text import CHUNK_VALUES
 
 
-def open_table(
-    path: Path,
-    *,
-    format: str | None = None,
-    encoding: str | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    header_line: int | None = None,
-    sheet: str | None = None,
-    classes: Path | None = None,
-) -> Source:
-    if header_line is not None and not (is_integer(header_line) and 0 <= header_line < 1 << 20):
-        raise ValueError(f"`header_line` must be a line's number, or 0, not {header_line!r}")
-    kind = data_format(path, format, encoding)
-    if kind == "csv":
+def open_table(file: DataFile) -> Source:
+    line = file.header_line
+    if line is not None and not (is_integer(line) and 0 <= line < 1 << 20):
+        raise ValueError(f"`header_line` must be a line's number, or 0, not {line!r}")
+    if file.kind == "csv":
         from csom._formats.tables.delimited import open_delimited
 
-        source = open_delimited(path, encoding, separator, header_line)
-    elif kind == "excel":
+        source = open_delimited(file.path, file.encoding, file.separator, line)
+    elif file.kind == "excel":
         from csom._formats.tables.excel import open_excel
 
-        source = open_excel(path, sheet, header_line)
-    elif kind == "parquet":
+        source = open_excel(file.path, file.sheet, line)
+    elif file.kind == "parquet":
         from csom._formats.tables.parquet import open_parquet
 
-        source = open_parquet(path)
+        source = open_parquet(file.path)
     else:
-        source = _from_datasets(read_plain(path, kind, encoding, classes))
-    source.decimal = decimal and check_choice("`decimal`", decimal, (".", ","))
+        source = _from_datasets(read_plain(file))
+        if file.kind == "npy" and not source.named:
+            source.array = map_array(file.path)
+    source.decimal = file.decimal and check_choice("`decimal`", file.decimal, (".", ","))
     return source
 
 

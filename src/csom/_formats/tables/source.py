@@ -8,7 +8,7 @@ from functools import cached_property
 import polars as pl
 
 from csom._formats.dataset import Dataset, distinct_names, some_names
-from csom._types import Indices
+from csom._types import Array, Indices
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Source:
     decimal: str | None = None
     named: bool = True
     declares_features: bool = False  # and then every chunk comes parsed
+    array: Array | None = None  # every cell, where the file can be mapped as it is
     notes: list[str] = field(default_factory=list)
 
     @cached_property
@@ -63,16 +64,21 @@ def _fold(name: str) -> str:
 
 def without_empty_rows(frame: pl.DataFrame, lines: Indices) -> Cells:
     for column in frame:
-        if not _is_blank(column).any():
+        if not is_blank(column).any():
             return Cells(frame, lines)
-    kept = ~pl.DataFrame(map(_is_blank, frame)).select(pl.all_horizontal(pl.all())).to_series()
+    kept = ~pl.DataFrame(map(is_blank, frame)).select(pl.all_horizontal(pl.all())).to_series()
     return Cells(frame.filter(kept), lines[kept.to_numpy()])
 
 
-def _is_blank(column: pl.Series) -> pl.Series:
+def is_blank(column: pl.Series) -> pl.Series:
     if column.dtype == pl.String:
         return (column.str.strip_chars() == "").fill_null(True)
     return column.is_null()
+
+
+def holds_numbers(column: pl.Series) -> bool:
+    """By its type alone."""
+    return column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)
 
 
 def as_strings(column: pl.Series) -> pl.Series:
