@@ -7,7 +7,8 @@ import numpy as np
 from csom._cli.spool import BLOCK_VALUES, Spool, slices
 from csom._labels import encode_labels
 from csom._types import Array, Indices
-from csom.cluster._tally import Labels
+
+Coded = tuple[Array, Array]  # as `encode_labels` gives them
 
 
 class Lines:
@@ -70,7 +71,7 @@ class Classes:
         places = [self.found.setdefault(name, len(self.found)) for name in names.tolist()]
         self._codes.append(np.array([*places, -1], np.int32)[codes])
 
-    def finish(self, n_rows: int) -> Labels:
+    def finish(self, n_rows: int) -> Coded:
         """The values are sorted, so that the order of the rows does not matter."""
         self._skip_to(n_rows)
         names, places = encode_labels(np.array(list(self.found), object), len(self.found))

@@ -111,6 +111,7 @@ def _estimator(args: argparse.Namespace, rows: Rows) -> "csom.SOM":
         init=args.init,
         n_clusters=args.clusters,
         compute_labels=False,
+        checkpoint=args.checkpoint,
         n_jobs=args.jobs,
         random_state=args.seed,
     )

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from csom._cli.columns import Classes, Lines, Names
+from csom._cli.columns import Classes, Coded, Lines, Names
 from csom._cli.console import listing, say
 from csom._cli.spool import Spool, slices, spooled
 from csom._formats.dataset import first_out_of_range
@@ -16,7 +16,6 @@ from csom._formats.tables.columns import Chunks
 from csom._formats.tables.source import Source
 from csom._types import Array, Indices
 from csom._wording import count
-from csom.cluster._tally import Labels
 
 MAX_LABELS = 100_000
 MAX_CATEGORIES = 500
@@ -31,8 +30,8 @@ class Rows:
     lines: Lines = field(default_factory=Lines)
     names: Names | None = None
     label_name: str | None = None
-    labels: Labels | None = None
-    categories: dict[str, Labels] = field(default_factory=dict)
+    labels: Coded | None = None
+    categories: dict[str, Coded] = field(default_factory=dict)
 
     @cached_property
     def gaps(self) -> tuple[int, int]:

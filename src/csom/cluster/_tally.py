@@ -15,7 +15,6 @@ from csom._types import Array, Indices
 Labels = tuple[Array, Array]  # the distinct labels, and each row's place among them or -1
 T = TypeVar("T")
 
-_SEARCHED_ROWS = 1 << 18
 _SUMMED_VALUES = 1 << 17
 
 
@@ -23,14 +22,12 @@ def search_blocks(
     source: Map, table: Table, search: Callable[[Array], T]
 ) -> Iterator[tuple[slice, Array, T]]:
     """Consecutive rows, with where they lie and what a search of the map finds for them."""
-    for where, block in table.blocks():
-        for start in range(0, len(block), _SEARCHED_ROWS):
-            rows, first = block[start : start + _SEARCHED_ROWS], where.start + start
-            try:
-                found = search(rows)
-            except ValueError:
-                table.refuse_out_of_range(source._space.factor)  # names the row in the table
-            yield slice(first, first + len(rows)), rows, found
+    for where, rows in table.blocks():
+        try:
+            found = search(rows)
+        except ValueError:
+            table.refuse_out_of_range(source._space.factor)  # names the row in the table
+        yield where, rows, found
 
 
 class Tally:

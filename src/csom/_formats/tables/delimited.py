@@ -17,6 +17,7 @@ from csom._formats.text import Path, open_text, quote, suffix_of
 from csom._types import Indices
 
 BLOCK_CHARS = 1 << 23
+_USUAL_CELL_CHARS = 8
 _SNIFFED_CHARS = 1 << 14
 _HEAD_CHARS = 1 << 18
 
@@ -39,7 +40,9 @@ def open_delimited(
     header = layout.header
     if separator == " " and not rows[layout.first_row - layout.named][1][-1]:  # a trailing blank
         header = header[:-1]
-    chunks = _read_chunks(path, encoding, separator, header, rows[layout.first_row][0] - 1)
+    done = rows[layout.first_row][0] - 1
+    size = _block_chars(top[done:], len(header))
+    chunks = _read_chunks(path, encoding, separator, header, done, size)
     return Source(header, chunks, "line", separator, named=layout.named, notes=layout.notes)
 
 
@@ -68,12 +71,19 @@ def _read_rows(lines: Iterable[str], separator: str, before: int, n_lines: int) 
         ) from None
 
 
+def _block_chars(lines: Sequence[str], width: int) -> int:
+    """Each column of a chunk has a fixed cost, so a wide table gets longer blocks.
+
+    But a cell takes the same memory however short it is.
+    """
+    cell_chars = sum(map(len, lines)) / (len(lines) * width)
+    return int(BLOCK_CHARS * min(4, 1 + width // 100) * min(1, cell_chars / _USUAL_CELL_CHARS)) + 1
+
+
 def _read_chunks(
-    path: Path, encoding: str, separator: str, header: list[str], done: int
+    path: Path, encoding: str, separator: str, header: list[str], done: int, size: int
 ) -> Iterator[Cells]:
     names = distinct_names(header)
-    # Each column of a chunk has a fixed cost, so a wide table gets longer blocks.
-    size = BLOCK_CHARS * min(8, 1 + len(names) // 100)
     with open_text(path, encoding) as file:
         for _ in range(done):
             file.readline()
