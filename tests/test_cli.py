@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from processes import run_script
 from sklearn.metrics import adjusted_rand_score
 
 import csom
@@ -284,3 +285,15 @@ def test_a_closed_pipe_ends_predict_quietly(rows, model):
         child.stdout.close()
         assert child.stderr.read() == b""
     assert child.returncode == 141
+
+
+def test_commands_that_do_not_train_start_without_scikit_learn(model, tmp_path):
+    script = """
+        import sys
+        from csom._cli import main
+
+        for line in ("info a.csv", "predict m.csom a.csv", "convert a.csv b.parquet"):
+            assert main(line.split()) == 0
+        assert "sklearn" not in sys.modules
+    """
+    run_script(tmp_path, script)

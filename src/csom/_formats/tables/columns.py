@@ -128,9 +128,9 @@ class ColumnReader:
         columns = [column if holds_numbers(column) else as_strings(column) for column in columns]
         self._settle_decimals(columns, cells)
         X, strays = self._parse(columns, len(frame))
-        if strays.any():
-            worded = [columns[at] for at in np.flatnonzero(strays.any(axis=0))]
-            self.truths |= {column.name for column in worded if numbers.holds_truths(column)}
+        worded = [columns[at] for at in np.flatnonzero(strays.any(axis=0))] if strays.any() else []
+        if truths := {column.name for column in worded if numbers.holds_truths(column)}:
+            self.truths |= truths
             X, strays = self._parse(columns, len(frame))
         if cells.parsed is None and self._ends_in_totals(X, frame, is_last):
             self.source.notes.append(f"{self.source.place} {cells.lines[-1]} holds totals: skipped")
@@ -163,20 +163,19 @@ class ColumnReader:
 
     def _parse(self, columns: list[pl.Series], n_rows: int) -> tuple[Floats, Array]:
         """The numbers, and which cells hold neither a number nor a gap."""
-        if columns and all(column.dtype.is_numeric() for column in columns):
-            narrow = all(column.dtype == pl.Float32 for column in columns)
-            X = pl.DataFrame(columns).cast(pl.Float32 if narrow else pl.Float64).to_numpy(order="c")
-            return np.require(X, requirements=["C", "W"]), np.zeros(X.shape, bool)
+        strays = np.zeros((n_rows, len(columns)), bool)
+        if not columns:
+            return np.empty(strays.shape), strays
+        # Most columns need only a cast, which Polars spreads over its threads.
+        narrow = all(column.dtype == pl.Float32 for column in columns)
+        cast = pl.DataFrame(columns).cast(pl.Float32 if narrow else pl.Float64, strict=False)
+        X = np.require(cast.to_numpy(order="c"), requirements=["C", "W"])
         styles: dict[str, list[int]] = {}
-        for at, column in enumerate(columns):
+        for at, (column, values) in enumerate(zip(columns, cast, strict=True)):
             style = self.source.decimal or self.decimals.get(column.name, ".")
-            if column.dtype != pl.String:
-                style = str(column.dtype)
-            elif column.name in self.truths:
-                style = "truth"
-            styles.setdefault(style, []).append(at)
-        X = np.empty((n_rows, len(columns)))
-        strays = np.zeros(X.shape, bool)
+            style = "truth" if column.name in self.truths else style
+            if column.dtype == pl.String and (style != "." or values.count() < column.count()):
+                styles.setdefault(style, []).append(at)
         for style, places in styles.items():
             cells = pl.concat([columns[at] for at in places])
             values = numbers.parse_truth(cells) if style == "truth" else numbers.parse(cells, style)
@@ -213,7 +212,9 @@ class ColumnReader:
 
     def _ends_in_totals(self, X: Floats, frame: pl.DataFrame, is_last: bool) -> bool:
         with np.errstate(invalid="ignore", over="ignore"):
-            self.sums += np.einsum("ij->j", np.where(np.isnan(X), 0, X))
+            sums = np.einsum("ij->j", X)  # far quicker than nansum
+            sums[np.isnan(sums)] = np.nansum(X[:, np.isnan(sums)], axis=0)
+            self.sums += sums
             if not is_last or self.n_rows + len(X) < 3:
                 return False
             if not any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in frame.row(-1)):

@@ -36,17 +36,21 @@ class Source:
     def names(self) -> tuple[str, ...]:
         return distinct_names(self.header)
 
+    @cached_property
+    def _alike(self) -> dict[str, set[str]]:
+        alike: dict[str, set[str]] = {}
+        for name in self.names:
+            alike.setdefault(_fold(name), set()).add(name)
+        return alike
+
     def find(self, wanted: Iterable[str]) -> list[str]:
         """The columns with these names. Letter case and blanks count only where they must."""
         exact = set(self.names)
-        alike: dict[str, list[str]] = {}
-        for name in self.names:
-            alike.setdefault(_fold(name), []).append(name)
         wanted = list(wanted)
         free = exact.difference(wanted)
         found, absent = [], []
         for name in wanted:
-            matches = [name] if name in exact else list(free & {*alike.get(_fold(name), ())})
+            matches = [name] if name in exact else list(free & self._alike.get(_fold(name), set()))
             found += matches
             absent += [name] * (len(matches) != 1)
             free.difference_update(matches)
@@ -86,4 +90,4 @@ def as_strings(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration, pl.Object):
         cells = [None if cell is None else str(cell) for cell in column.to_list()]
         return pl.Series(column.name, cells, pl.String)
-    return column.cast(pl.String)
+    return column if column.dtype == pl.String else column.cast(pl.String)

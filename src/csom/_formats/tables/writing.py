@@ -39,7 +39,9 @@ def _escape_formulas(frame: pl.DataFrame) -> pl.DataFrame:
     columns = {column.name: column for column in frame}
     texts = [as_strings(column) for column in frame if not column.dtype.is_numeric()]
     if texts:
-        cells = pl.concat(texts).replace("", None)  # or empty cells would be written in quotes
+        cells = pl.concat(texts, rechunk=True).replace(
+            "", None
+        )  # or empty cells would be written in quotes
         rows = cells.str.contains(_FORMULA).arg_true()
         rows = rows.filter(~cells.gather(rows).str.contains(_SIGNED_NUMBER))
         if len(rows):
