@@ -1,4 +1,4 @@
-"""Distances between rows, by the same routine that decides a map's winners."""
+"""Tables of distances between rows."""
 
 from typing import Any
 
@@ -18,6 +18,7 @@ def pairwise(
     """The distance from each row of A to each row of B, or of A itself.
 
     Features that either row lacks are skipped; two rows that share none are at NaN.
+    Euclidean distances keep about 13 digits, however close the rows and far from the origin.
     For "hamming", A and B may also be words of one length, or lists of them.
 
     >>> pairwise("pattern", "western", "hamming")
