@@ -11,6 +11,7 @@ from csom._table import Table
 from csom._training.data import Data
 from csom._types import Array, Floats, Indices
 
+_MAX_DRAWN_TOGETHER = 8
 _MAX_REVIVALS = 12  # rounds: a unit that is moved may take all the rows of another
 
 
@@ -64,18 +65,25 @@ def place_units(data: Data, costs: Floats, n: int, rng: np.random.Generator) -> 
     size = pool_size(n)
     pool = np.arange(len(costs)) if len(costs) <= size else np.argpartition(costs, -size)[-size:]
     rows, costs = data.table.take(pool).astype(np.float64), costs[pool]
-    chosen = []
-    for draws in rng.random((n, 4 + int(math.log(n)))):
-        cumulative = np.cumsum(costs)
-        if cumulative[-1] == 0:
-            break
-        candidates = data.filled(pool[np.searchsorted(cumulative, draws * cumulative[-1], "right")])
-        after = np.square(data.space.pairwise(Table(candidates), rows, data.n_threads))
+    chosen: list[Array] = []
+    n_trials = 4 + int(math.log(n))
+    while len(chosen) < n and (cumulative := np.cumsum(costs))[-1] > 0:
+        # Once a unit changes the costs little, draw and measure the rows for several at a time.
+        shape = min(1 + len(chosen) // 4, _MAX_DRAWN_TOGETHER, n - len(chosen)), n_trials
+        drawn = np.searchsorted(cumulative, rng.random(shape) * cumulative[-1], "right")
+        candidates = data.filled(pool[drawn.ravel()])
+        offers = data.space.pairwise(Table(candidates), rows, data.n_threads)
+        np.square(offers, out=offers)
         if data.weights is not None:
-            after *= data.weights[pool]
-        best = np.fmin(after, costs, out=after).sum(axis=1).argmin()
-        chosen.append(candidates[best])
-        costs = after[best]
+            offers *= data.weights[pool]
+        # A row stays in the draw with the chance of its cost then over its cost now.
+        bars = costs[drawn] * (1 - rng.random(shape))
+        for turn, after in enumerate(offers.reshape(*shape, -1)):
+            kept = np.flatnonzero(costs[drawn[turn]] >= bars[turn])
+            if len(kept):
+                best = kept[np.fmin(after, costs, out=after).sum(axis=1)[kept].argmin()]
+                chosen.append(candidates[turn * n_trials + best])
+                costs = after[best]
     return np.array(chosen, np.float64).reshape(-1, data.table.n_features)
 
 
