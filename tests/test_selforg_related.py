@@ -103,6 +103,18 @@ def test_newrbe_is_exact(rng):
     assert_allclose(net(probes), net.LW[1][0] @ hidden + net.b[1], atol=1e-7)
 
 
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_newrbe_takes_the_least_weights(rng, repeats):
+    samples, targets = (
+        np.tile(rng.normal(size=(5, 40)), repeats),
+        rng.normal(size=(2, 40 * repeats)),
+    )
+    design = np.c_[0.5 ** cdist(samples.T, samples.T, "sqeuclidean"), np.ones(40 * repeats)]
+    net = s.newrbe(samples, targets)
+    expected = targets @ np.linalg.pinv(design, rcond=1e-12).T
+    assert_allclose(np.c_[net.LW[1][0], net.b[1]], expected, atol=1e-9)
+
+
 def test_newrb_follows_the_plain_greedy_fit(rng, capsys):
     samples = rng.uniform(-2, 2, (2, 150))
     targets = np.sin(2 * samples)

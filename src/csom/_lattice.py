@@ -109,7 +109,7 @@ class Lattice:
 
     def offsets(self, origins: Indices, targets: Indices) -> Floats:
         """The vectors from some units to others, the short way round where an axis wraps."""
-        steps = self._positions[targets] - self._positions[origins]
+        steps = self._positions.take(targets, axis=0) - self._positions.take(origins, axis=0)
         for axis in np.flatnonzero(np.isfinite(self.periods)):
             steps[..., axis] -= self.periods[axis] * np.round(steps[..., axis] / self.periods[axis])
         return steps

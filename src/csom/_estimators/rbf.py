@@ -26,6 +26,7 @@ from csom._map import Map, as_map
 from csom._parts import check_vectors
 from csom._table import Table, as_table, column_names
 from csom._training import radial
+from csom._training.blas import in_blocks, serial_blas
 from csom._training.data import Data, prepare_data
 from csom._training.layers import LAYERLESS_METRICS, indicators, join_layers
 from csom._types import Array, Floats, Indices
@@ -76,8 +77,7 @@ class RBFNetwork(MapEstimator):
     def activations(self, X: Any) -> Floats:
         """The hidden layer's output: a column for each centre, NaN for a row with no values."""
         table = self._read(X)
-        squares = radial.squared_distances(self.map_, table, np.arange(table.n_rows))
-        return radial.gaussians(squares, self.widths_)
+        return self._fill(table, self.map_.n_units, lambda hidden: hidden)
 
     def _in_order(self, X: Any) -> Any:
         """A frame's columns in the order of the given centres' features."""
@@ -101,7 +101,7 @@ class RBFNetwork(MapEstimator):
             if not len(rows):
                 raise ValueError("no row has both a target and a value")
             tasks.append(radial.Task(rows, None if weights is None else weights[rows], targets))
-        with radial.serial_blas():
+        with serial_blas():
             widths = self._find_widths(centres, table, tasks, alpha)
             found = [
                 radial.fit_output(centres, widths, table, task, alpha, n_threads) for task in tasks
@@ -174,16 +174,21 @@ class RBFNetwork(MapEstimator):
 
     def _outputs(self, table: Table) -> Floats:
         """A column for each output, with NaN for a row with no values."""
+        weights = np.atleast_2d(self.coef_).T
+        return self._fill(
+            table, weights.shape[1], lambda hidden: hidden @ weights + self.intercept_
+        )
 
-        def answer(where: slice) -> None:
+    def _fill(self, table: Table, width: int, answer: Callable[[Floats], Floats]) -> Floats:
+        """What `answer` makes of the hidden layer's output, block by block."""
+
+        def fill(where: slice) -> None:
             squares = radial.squared_distances(self.map_, table, np.arange(where.start, where.stop))
-            found[where] = radial.gaussians(squares, self.widths_) @ coefficients + self.intercept_
+            found[where] = answer(radial.gaussians(squares, self.widths_))
 
-        coefficients = np.atleast_2d(self.coef_).T
-        found = np.empty((table.n_rows, coefficients.shape[1]))
-        n_threads = thread_count(self.n_jobs)
-        with radial.serial_blas():
-            list(radial.in_blocks(answer, table.n_rows, self.map_.n_units, n_threads))
+        found, length = np.empty((table.n_rows, width)), radial.block_length(self.map_.n_units)
+        with serial_blas():
+            list(in_blocks(fill, table.n_rows, length, thread_count(self.n_jobs)))
         return found
 
 
@@ -237,7 +242,7 @@ class RBFClassifier(RBFNetwork, MapClassifier):
         )
         sample = task.sample(0)
         hidden = radial.gaussians(radial.squared_distances(centres, table, sample.rows), widths)
-        with radial.serial_blas():
+        with serial_blas():
             outputs = hidden @ found.coefficients + found.intercept
         self._adopt(
             centres,

@@ -6,16 +6,15 @@ row and a column for each unit.
 
 import functools
 import math
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from csom._map import Map
 from csom._table import Table
+from csom._training.blas import in_blocks
 from csom._types import Array, Floats, Indices
 
 _BLOCK_VALUES = 1 << 17
@@ -57,28 +56,8 @@ class Solution:
     error: float  # generalised cross-validation's estimate of the mean squared error
 
 
-@functools.cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-def serial_blas() -> Any:
-    """Threads share out blocks instead, so that their number cannot change a bit."""
-    return _thread_pools().limit(limits=1, user_api="blas")
-
-
-def in_blocks(
-    work: Callable[[slice], Any], n_rows: int, n_units: int, n_threads: int
-) -> Iterator[Any]:
-    """The work's results in order, with only a few blocks in memory at a time."""
-    length = max(_MIN_BLOCK_ROWS, _BLOCK_VALUES // n_units)
-    blocks = [slice(start, min(start + length, n_rows)) for start in range(0, n_rows, length)]
-    if n_threads == 1 or len(blocks) < 3:
-        yield from map(work, blocks)
-        return
-    with ThreadPoolExecutor(n_threads) as pool:
-        for first in range(0, len(blocks), 2 * n_threads):
-            yield from pool.map(work, blocks[first : first + 2 * n_threads])
+def block_length(n_units: int) -> int:
+    return max(_MIN_BLOCK_ROWS, _BLOCK_VALUES // n_units)
 
 
 def squared_distances(centres: Map, table: Table, rows: Indices) -> Floats:
@@ -117,7 +96,7 @@ def fit_output(
         part = task.part(where)
         return _sums(activations(part), origin, part)
 
-    blocks = in_blocks(add_up, len(task.rows), centres.n_units, n_threads)
+    blocks = in_blocks(add_up, len(task.rows), block_length(centres.n_units), n_threads)
     totals = next(blocks)
     for sums in blocks:
         totals = [total + more for total, more in zip(totals, sums, strict=True)]

@@ -8,9 +8,10 @@ from csom._checks import check_count, make_generator
 from csom._config import thread_count
 from csom._map import as_map
 from csom._table import Table
+from csom._training.blas import in_blocks
 from csom._types import Floats, Indices
 
-_BLOCK_ROWS = 128
+_BLOCK_VALUES = 1 << 17
 
 
 def trustworthiness(
@@ -47,28 +48,47 @@ def _agreement(map: Any, X: Any, k: int, max_rows: int, seed: Any, from_map: boo
     # Distances over different features would not compare, so gaps are filled.
     rows = np.where(source._space.factor > 0, source.impute(table.take(chosen)), 0)
     units, places = np.unique(winners[chosen], return_inverse=True)
-    penalty = 0.0
-    for start in range(0, n, _BLOCK_ROWS):
-        block = np.arange(start, min(start + _BLOCK_ROWS, n))
-        in_data = source._space.pairwise(Table(rows[block]), rows, thread_count())
-        steps = lattice.offsets(units[places[block], None], units)
-        on_map = np.einsum("ijk,ijk->ij", steps, steps).round(6)[:, places]  # equal steps must tie
-        in_data[block - start, block] = on_map[block - start, block] = np.inf
-        pairs = zip(*((on_map, in_data) if from_map else (in_data, on_map)), strict=True)
-        penalty += sum(_expected_penalty(choosing, judging, k) for choosing, judging in pairs)
-    return 1 - 2 * penalty / (n * k * (2 * n - 3 * k - 1))
+
+    def penalty(where: slice) -> float:
+        block = np.arange(where.start, where.stop)
+        in_data = source._space.pairwise(Table(rows[where]), rows, 1)
+        steps = lattice.offsets(units[places[where], None], units)
+        lengths = np.einsum("ijk,ijk->ij", steps, steps).round(6)  # equal steps must tie
+        on_map = lengths.take(places, axis=1)
+        in_data[block - where.start, block] = on_map[block - where.start, block] = np.inf
+        return _expected_penalty(*((on_map, in_data) if from_map else (in_data, on_map)), k)
+
+    total = sum(in_blocks(penalty, n, max(16, _BLOCK_VALUES // n), thread_count()))
+    return 1 - 2 * total / (n * k * (2 * n - 3 * k - 1))
 
 
 def _expected_penalty(choosing: Floats, judging: Floats, k: int) -> float:
-    """By how many places the k nearest by one distance miss the k nearest by the other."""
-    edge = np.partition(choosing, k - 1)[k - 1]
-    near = np.flatnonzero(choosing <= edge)
-    tied = choosing[near] == edge
-    n_tied = np.count_nonzero(tied)
-    chances = np.where(tied, (k - len(near) + n_tied) / n_tied, 1)
-    ordered = np.sort(judging)
-    low, high = ordered.searchsorted(judging[near]), ordered.searchsorted(judging[near], "right")
-    return float(chances @ ((_triangle(high - k) - _triangle(low - k)) / (high - low)))
+    """By how many places the k nearest by one distance miss the k nearest by the other.
+
+    Each row of the two tables is one sample's distances. It sorts those of `judging`.
+    """
+    edges = np.partition(choosing, k - 1, axis=1)[:, k - 1]
+    near = np.flatnonzero(choosing <= edges[:, None])
+    rows, values = near // choosing.shape[1], judging.take(near)
+    tied = choosing.take(near) == edges[rows]
+    n_tied = np.bincount(rows, tied)
+    chances = np.where(tied, ((k - np.bincount(rows) + n_tied) / n_tied)[rows], 1)
+    judging.sort(axis=1)
+    low = _count_under(judging, rows, values)
+    high = _count_under(judging, rows, np.nextafter(values, np.inf))
+    return float((chances * (_triangle(high - k) - _triangle(low - k)) / (high - low)).sum())
+
+
+def _count_under(ordered: Floats, rows: Indices, values: Floats) -> Indices:
+    """A binary search for each value, in its own row. Rows end with infinity."""
+    width = ordered.shape[1]
+    starts = rows * width
+    found = starts.copy()
+    while width > 1:
+        half = width // 2
+        found += half * (ordered.take(found + (half - 1)) < values)
+        width -= half
+    return found - starts
 
 
 def _triangle(n: Indices) -> Floats:

@@ -6,15 +6,19 @@ from typing import Any, ClassVar, NoReturn
 import numpy as np
 
 from csom._checks import check_number
+from csom._config import thread_count
+from csom._table import Table
+from csom._training.blas import in_blocks, serial_blas
 from csom._types import Array, Floats
 from csom.selforg._arguments import as_first_samples, as_matrix, as_sized, as_targets, as_whole
 from csom.selforg._cells import join_samples, split_like
-from csom.selforg._distances import MAX_TABLE_NEURONS, dist
+from csom.selforg._distances import MAX_TABLE_NEURONS, space_of
 from csom.selforg._fields import Params, Slots, Struct, layer_weights
 from csom.selforg._matrices import one_hot
 
 _BLOCK_VALUES = 1 << 17  # of the hidden layer's output, which is never held whole
 _LEAST_EXPONENT = -700.0  # below it, exp gives subnormal numbers, and slowly
+_LEAST_CONDITION = 1e-11  # reciprocal: below it, least squares must drop directions
 _NEW_DIRECTION = 1e-10  # the share of a neuron's output that the earlier ones must leave over
 
 
@@ -87,13 +91,19 @@ class RadialNetwork(Struct):
         raise TypeError("a network cannot be unpacked: newrb gives it alone, and tr is net.tr")
 
     def __call__(self, P: Any) -> Any:
+        as_matrix(self._W, "net.IW[0][0]")
         for name, values in (("LW[1][0]", self._LW), ("b[0]", self._b), ("b[1]", self._output_b)):
             as_matrix(values, f"net.{name}", limit=math.inf)  # they are open to changes in place
         samples, lengths = join_samples(P, self._W.shape[1])
         outputs = np.zeros((len(self._LW), samples.shape[1]))
-        step = max(64, _BLOCK_VALUES // max(len(self._W), 1))
-        for start in range(0, samples.shape[1] if len(self._W) else 0, step):
-            outputs[:, start : start + step] = self._weigh(samples[:, start : start + step])
+
+        def answer(where: slice) -> None:
+            outputs[:, where] = self._weigh(samples[:, where])
+
+        if len(self._W):
+            with serial_blas():
+                length = max(64, _BLOCK_VALUES // len(self._W))
+                list(in_blocks(answer, samples.shape[1], length, thread_count()))
         if self._output == "linear":
             outputs += self._output_b
         elif self._output == "compet":
@@ -109,7 +119,7 @@ class RadialNetwork(Struct):
 
 def _hidden(W: Floats, b: Any, P: Array, relative: bool = False) -> Floats:
     """radbas(b .* dist(W, P)), in place. With `relative`, each column's largest value is 1."""
-    values = dist(W, P)
+    values = space_of(len(P)).pairwise(Table(P.T), np.ascontiguousarray(W), 1).T
     values *= b
     np.square(np.clip(values, -1e150, 1e150, out=values), out=values)
     np.subtract(values.min(axis=0) if relative else 0, values, out=values)
@@ -120,7 +130,7 @@ def _design(P: Any, T: Any, spread: Any) -> tuple[Floats, Floats, float]:
     """The samples, their targets, and the bias that halves a neuron's output at `spread`."""
     if check_number("spread", spread) < 1e-100:
         raise ValueError(f"spread must be at least 1e-100, not {spread!r}")
-    samples = as_first_samples(P)
+    samples = np.asfortranarray(as_first_samples(P))
     return samples, as_targets(T, samples.shape[1]), math.sqrt(math.log(2)) / spread
 
 
@@ -132,8 +142,26 @@ def _fitted(name: str, W: Floats, sharpness: float, P: Floats, T: Floats) -> Rad
     if len(W):
         design[:-1] = _hidden(W, sharpness, P)
     design[design < 1e-100] = 0  # their products would be subnormal
-    weights = lstsq(design.T, T.T, cond=1e-14, overwrite_a=True, lapack_driver="gelsy")[0].T
+    weights = _interpolate(design[:-1], T) if np.array_equal(W, P.T) else None
+    if weights is None:
+        weights = lstsq(design.T, T.T, cond=1e-14, overwrite_a=True, lapack_driver="gelsy")[0].T
     return RadialNetwork(name, "linear", W, sharpness, weights[:, :-1], weights[:, -1:])
+
+
+def _interpolate(hidden: Floats, T: Floats) -> Floats | None:
+    """What least squares gives, but sooner, if there is a neuron on each sample and all differ.
+
+    The bias is one unknown too many, so it takes the value that makes all the weights least.
+    """
+    from scipy.linalg import lapack
+
+    factor, failed = lapack.dpotrf(hidden.T)
+    if failed or lapack.dpocon(factor, hidden.sum(axis=1).max())[0] < _LEAST_CONDITION:
+        return None
+    solved = lapack.dpotrs(factor, np.vstack([T, np.ones(len(hidden))]).T)[0].T
+    weights, ones = solved[:-1], solved[-1]
+    bias = (weights @ ones / (ones @ ones + 1))[:, None]
+    return np.hstack([weights - bias * ones, bias])
 
 
 def newrbe(P: Any, T: Any, spread: float = 1) -> RadialNetwork:
