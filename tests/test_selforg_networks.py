@@ -330,3 +330,15 @@ def test_demos(seed):
     assert so.vec2ind(so.demosm1(seed, ax=axes[1])([1, 0])) in (1, 10)
     assert np.ptp(so.demosm2(seed, ax=axes[2]).IW[0][0], axis=0).min() > 1
     assert all(len(ax.lines) == 4 for ax in axes)
+
+
+@pytest.mark.parametrize("biased", [False, True])
+def test_the_first_of_equal_neurons_wins(rng, biased):
+    samples, copies = rng.normal(size=(3, 2500)), rng.integers(5, size=40)
+    net = so.newc(so.minmax(samples), 40)
+    net.IW[0][0], net.biasConnect = rng.normal(size=(5, 3))[copies], biased
+    bias = rng.integers(2, size=(40, 1)) if biased else 0
+    if biased:
+        net.b[0] = bias
+    distances = np.linalg.norm(net.IW[0][0][:, :, None] - samples, axis=1)
+    assert_array_equal(so.vec2ind(so.sim(net, samples)), (distances - bias).argmin(axis=0) + 1)

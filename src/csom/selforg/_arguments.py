@@ -39,7 +39,10 @@ def as_numbers(values: Any, name: str) -> Array:
 
 
 def check_finite(matrix: Array, name: str, limit: float = VALUE_LIMIT) -> Array:
-    if matrix.size and not max(float(matrix.max()), -float(matrix.min())) <= limit:
+    if not matrix.size:
+        return matrix
+    # NaN shows in the least value, so without a limit one pass will do.
+    if not (float(matrix.min()) >= -limit and (limit == math.inf or float(matrix.max()) <= limit)):
         row, column = np.argwhere(~(abs(matrix) <= np.float64(limit)))[0]
         rule = f"values must lie within ±{limit:g}"
         if np.isnan(matrix[row, column]):

@@ -33,19 +33,27 @@ _DEFAULTS: dict[str, dict[str, float]] = {
 }
 
 
-def sums_by_winner(P: Array, winners: Indices, n_neurons: int) -> Floats:
-    """A row for each neuron: the sum of the columns that it won, then their number."""
+def sums_by_winner(
+    P: Array, winners: Indices, n_neurons: int, shares: Floats | None = None
+) -> Floats:
+    """A row for each neuron: the sum of the columns that it won, then their number.
+
+    With `shares`, each column counts so many times.
+    """
     n_threads = thread_count()
     tally = engine.Tally(space_of(len(P)).measure, n_neurons, len(winners), False)
     for where, rows in Table(P.T).blocks(n_threads):
-        tally.add(rows, where.start, winners[where], np.zeros(len(rows)), None, n_threads)
+        weights = None if shares is None else shares[where]
+        tally.add(rows, where.start, winners[where], np.zeros(len(rows)), weights, n_threads)
     return tally.close(n_threads)
 
 
 def sums_by_output(P: Array, A: Floats) -> Floats:
     """The same, where a neuron wins each column for which its output is not 0."""
-    columns, neurons = np.nonzero(A.T)
-    return sums_by_winner(P.T[columns].T, np.ascontiguousarray(neurons), len(A))
+    columns, neurons = np.divmod(np.flatnonzero(A.T != 0), len(A))
+    if not np.array_equal(columns, np.arange(P.shape[1])):
+        P = P.T[columns].T
+    return sums_by_winner(P, neurons, len(A))
 
 
 def som_schedule(LP: Params, widest: float, steps: Array) -> tuple[Floats, Floats]:

@@ -14,7 +14,7 @@ from csom._types import Array, Floats, Indices
 from csom.selforg._arguments import as_matrix, as_samples, as_sized
 from csom.selforg._distances import negdist
 from csom.selforg._fields import Params, is_empty
-from csom.selforg._learning import rule_defaults
+from csom.selforg._learning import rule_defaults, sums_by_winner, weight_change
 
 LVQ_RULES = {"learnlv1": "lvq1", "learnlv2": "lvq2"}
 
@@ -27,7 +27,7 @@ def lvq_change(name: str, W: Any, P: Any, N: Any, A: Any, gA: Any, LP: Any) -> F
     W, LP = as_matrix(W, "W"), rule_defaults(name)._updated(LP)
     P = as_samples(P, W.shape[1])
     shape, columns = (len(W), P.shape[1]), np.arange(P.shape[1])
-    N = negdist(W, P) if is_empty(N) else as_sized(N, "N", *shape).copy()
+    N = negdist(W, P) if is_empty(N) else as_sized(N, "N", *shape).copy("F")
     gA = as_sized(gA, "gA", *shape)
     winners: Indices = (N if is_empty(A) else as_sized(A, "A", *shape)).argmax(axis=0)
     near = abs(N[winners, columns])
@@ -37,10 +37,10 @@ def lvq_change(name: str, W: Any, P: Any, N: Any, A: Any, gA: Any, LP: Any) -> F
     ratios = np.divide(near, far, out=np.ones_like(near), where=far > 0)
     right: Array = np.stack([gA[winners, columns] >= 0, gA[rivals, columns] > 0])
     verdicts = lvq_rule(name, LP).verdicts(ratios, right.view(np.uint8))
-    change = np.zeros(W.shape)
-    for neurons, shares in zip((winners, rivals), verdicts, strict=True):
-        np.add.at(change, neurons, LP.lr * shares[:, None] * (P.T - W[neurons]))
-    return change
+    sums = sums_by_winner(P, winners, len(W), verdicts[0])
+    if verdicts[1].any():
+        sums += sums_by_winner(P, rivals, len(W), verdicts[1])
+    return weight_change("learnk", W, sums, None, LP, 0)
 
 
 def learnlv1(

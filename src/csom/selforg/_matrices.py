@@ -26,6 +26,9 @@ def normc(M: Any) -> Floats:
 
 
 def _unit_lengths(matrix: Floats, axis: int) -> Floats:
+    squares = np.expand_dims(np.einsum("ij,ij->" + "ji"[axis], matrix, matrix), axis)
+    if squares.min(initial=1) > 1e-200:
+        return matrix / np.sqrt(squares)
     largest = abs(matrix).max(axis, keepdims=True, initial=0)
     scaled = matrix / np.where(largest > 0, largest, 1)  # so that tiny squares do not vanish
     return scaled / np.maximum(np.linalg.norm(scaled, axis=axis, keepdims=True), 1)

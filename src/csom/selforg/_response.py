@@ -19,6 +19,8 @@ from csom.selforg._matrices import one_hot
 from csom.selforg._network import Network, as_network
 from csom.selforg._radial import RadialNetwork
 
+_MANY_SAMPLES = 2000  # for fewer, looking for copies among the neurons would not pay
+
 
 def netsum(*Z: Any) -> Floats:
     """The sum of weighted inputs and biases. A single column is added to every column."""
@@ -34,6 +36,19 @@ def compet(N: Any) -> Floats:
     return one_hot(inputs.argmax(axis=0), len(inputs))
 
 
+def _nearest(W: Floats, bias: Floats | None, P: Array, hints: Indices | None) -> Indices:
+    """Neurons start at one point and part slowly. Ties are slow, so only first copies compete."""
+    space, n_threads, firsts = space_of(len(P)), thread_count(), None
+    if P.shape[1] >= _MANY_SAMPLES:
+        states = W if bias is None else np.column_stack([W, bias])
+        if 2 * len(np.unique(states.sum(axis=1))) <= len(W):
+            firsts = np.sort(np.unique(states, axis=0, return_index=True)[1])
+            W, bias, hints = W[firsts], None if bias is None else bias[firsts], None
+    searcher = engine.Searcher(space.measure, W, bias, n_threads)
+    winners = find_winners(searcher, space, Table(P.T), n_threads, hints=hints)[0]
+    return winners if firsts is None else firsts[winners]
+
+
 class Response:
     """A network's signals for some samples. Each is worked out only if it is asked for.
 
@@ -44,10 +59,7 @@ class Response:
         self._net, self.P = net, P
         self.winners: Indices | None = None  # known only where the search can stand for the layer
         if net._nearest_wins():
-            space, n_threads = space_of(len(P)), thread_count()
-            bias = net._b[:, 0] if net.biasConnect else None
-            searcher = engine.Searcher(space.measure, net._W, bias, n_threads)
-            self.winners = find_winners(searcher, space, Table(P.T), n_threads, hints=hints)[0]
+            self.winners = _nearest(net._W, net._b[:, 0] if net.biasConnect else None, P, hints)
 
     def _signal(self, name: str, function: Function, *arguments: Any) -> Floats:
         shape = (self._net._layer.size, self.P.shape[1])
