@@ -56,7 +56,8 @@ def _agreement(map: Any, X: Any, k: int, max_rows: int, seed: Any, from_map: boo
         lengths = np.einsum("ijk,ijk->ij", steps, steps).round(6)  # equal steps must tie
         on_map = lengths.take(places, axis=1)
         in_data[block - where.start, block] = on_map[block - where.start, block] = np.inf
-        return _expected_penalty(*((on_map, in_data) if from_map else (in_data, on_map)), k)
+        choosing, judging = (on_map, in_data) if from_map else (in_data, on_map)
+        return _expected_penalty(choosing, judging, k)
 
     total = sum(in_blocks(penalty, n, max(16, _BLOCK_VALUES // n), thread_count()))
     return 1 - 2 * total / (n * k * (2 * n - 3 * k - 1))
