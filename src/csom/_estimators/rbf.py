@@ -1,6 +1,5 @@
 """Radial basis function networks."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -8,7 +7,6 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning
 
 from csom._checks import (
     check_choice,
@@ -137,15 +135,15 @@ class RBFNetwork(MapEstimator):
             metric=self.metric,
             p=self.p,
             feature_weight=factor,
-            tol=1e-2,  # the output makes up for centres that have not quite settled
+            # The output makes up for centres that are idle, or have not quite settled.
+            remedy=None,
+            tol=1e-2,
             compute_labels=False,
             n_jobs=self.n_jobs,
             random_state=rng,
             verbose=self.verbose,
         )
-        # Spare centres do no harm, so the layer's warning about them is not passed on.
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return data.make_map(layer.fit(rows, sample_weight=weights).codebook_[:, :d], None)
+        return data.make_map(layer.fit(rows, sample_weight=weights).codebook_[:, :d], None)
 
     def _find_centres(self, table: Table, weights: Floats | None, labels: Labels | None) -> Map:
         given = self.centers
