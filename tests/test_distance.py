@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 import csom
@@ -92,6 +93,16 @@ def test_gaps_on_either_side_are_skipped(rng, metric):
     assert_allclose(pairwise(A, B, metric, 3), expected, atol=1e-14)
     assert_allclose(pairwise(B, A, metric, 3), expected.T, atol=1e-14)
     assert np.isnan(pairwise([[1, np.nan]], [[np.nan, 1]], metric, 3)).all()
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_either_side_may_be_sparse(rng, metric):
+    A, B = rng.normal(size=(2, 20, 9)) * (rng.random((2, 20, 9)) < 0.6)
+    for pair in (csr_array(A), B), (A, csr_array(B)), (csr_array(A), csr_array(B)):
+        assert_allclose(pairwise(*pair, metric), cdist(A, B, metric), atol=1e-14)
+    assert pairwise(csr_array(A), B[:0], metric).shape == (20, 0)
+    B[3, 2] = np.nan
+    assert_array_equal(pairwise(csr_array(A), B, metric), pairwise(A, B, metric))
 
 
 def test_words():

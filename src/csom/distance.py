@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from csom._checks import VALUE_LIMIT
 from csom._config import thread_count
 from csom._space import Space
-from csom._table import as_table
+from csom._table import Table, as_table
 from csom._types import Array, Floats
 
 __all__ = ["pairwise"]
@@ -32,10 +33,13 @@ def pairwise(
     if rows.n_features != others.n_features:
         raise ValueError(f"A has {rows.n_features} features, but B has {others.n_features}")
     space, n_threads = Space(rows.n_features, metric, p), thread_count(n_jobs)
-    space.pairwise(others, np.zeros((0, rows.n_features)), n_threads)  # checks B's range
     targets = others.to_array()
-    distances = space.pairwise(rows, targets, n_threads)
+    if (abs(targets) > VALUE_LIMIT).any():
+        others.refuse_out_of_range()
     seen = targets == targets
+    if rows.sparse and not (seen.all() and len(targets)):  # which the sparse kernel needs
+        rows = Table(rows.to_array())
+    distances = space.pairwise(rows, targets, n_threads)
     if not seen.all():
         for where, block in rows.blocks():
             shared = (block == block).astype(np.float32) @ seen.T.astype(np.float32)
