@@ -28,6 +28,7 @@ def lattice_squares(lattice):
     return (lattice.offsets(units[:, None], units) ** 2).sum(axis=2)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("metric", SCIPY_NAMES)
 def test_distortion_and_combined_error(lattice, metric, rng):
     scale, X, weights = rng.uniform(1, 3, 3), rng.normal(size=(300, 3)), rng.random(300)
@@ -47,6 +48,11 @@ def test_distortion_and_combined_error(lattice, metric, rng):
     assert metrics.combined_error(source, X, weights) == pytest.approx(
         ways @ weights / sum(weights)
     )
+
+
+def test_equal_neighbours_are_linked():
+    chain = csom.Map([[0], [5], [5], [1]], csom.Lattice(4, "rect"))
+    assert metrics.combined_error(chain, [[0.25]]) == 0.25 + 5 + 0 + 4
 
 
 def test_gaps_and_offsets(rng):
