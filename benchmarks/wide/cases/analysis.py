@@ -64,7 +64,7 @@ CASES = [
         lambda m, X: cluster.segment(m, X),
         Peer("HDBSCAN", lambda X: HDBSCAN(copy=True).fit(X)),
         EVERY_WAY,
-        share=0.25,
+        share=0.5,
     ),
     Case("cluster.segment, into 12", lambda m, X: cluster.segment(m, X, 12), grows=(ROWS, UNITS)),
     Case(
