@@ -28,7 +28,7 @@ ISA_FLAGS = {
     "avx2": {"msvc": ["/arch:AVX2"], "unix": ["-mavx2", "-mfma"]},
     "avx512": {
         "msvc": ["/arch:AVX512"],
-        "unix": ["-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mfma"],
+        "unix": ["-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mavx512vnni", "-mfma"],
     },
 }
 # Without contraction the float64 distance rounds as NumPy's does. The kernels store unit

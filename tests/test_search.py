@@ -215,3 +215,30 @@ def test_a_value_out_of_range_is_named(rng, metric, value):
             call(X)
     with pytest.raises(ValueError, match="column 2"):
         m.winner(X[617])
+
+
+@pytest.mark.parametrize("n_features", [1, 2, 5, 16, 33, 200])
+@pytest.mark.parametrize("n_units", [32, 45, 130])
+def test_rows_near_borders_and_out_of_the_integer_range(rng, n_features, n_units):
+    """Most rows are plain, so the integer scan is chosen; the rest lie about its margins."""
+    W, X = rng.normal(size=(n_units, n_features)), rng.normal(size=(6000, n_features))
+    odd = rng.choice(len(X), 600, replace=False)
+    near, far = odd[:500], odd[500:]
+    first, second = W[reference.winners(reference.distances(X[near], W), 2).T]
+    shifts = rng.choice([-1, 1], (500, 1)) * 10 ** rng.uniform(-7, -2, (500, 1))
+    X[near] = (first + second) / 2 + shifts * (first - second)
+    X[far] *= rng.uniform(1, 9, (100, 1))
+    X[odd[-1]] = np.nan
+    expected = reference.winners(reference.distances(X, W))
+    searcher, found = csom.Map(W)._searcher, np.empty(len(X), np.intp)
+    searcher.find(X, 1, found, None, 2, prune=False)
+    assert_array_equal(found, expected)
+
+
+def test_rounding_errors_that_all_point_one_way_are_covered(rng):
+    """With few features and twin units, some rows meet nearly the worst case."""
+    W = rng.uniform(-1, 1, (40, 2))
+    W[1::8] = W[::8] + 1e-4 * rng.normal(size=(5, 2))
+    X = rng.uniform(-1, 1, (200_000, 2))
+    X = X[(reference.winners(reference.distances(X, W)) % 8 > 1) | (rng.random(len(X)) < 0.2)]
+    assert_array_equal(csom.Map(W).winners(X), reference.winners(reference.distances(X, W)))

@@ -65,11 +65,12 @@ class Space:
         squares[holed] = np.nansum(scaled[holed] ** 2, axis=1)
         return np.divide(rows, np.sqrt(np.where(squares > 0, squares, 1))[:, None], out=scaled)
 
-    def normalise_sparse(self, matrix: Any) -> Any:
-        """The same for sparse rows, as a new CSR array of float64."""
+    def normalise_sparse(self, table: Table) -> Any:
+        """The same for a sparse table, as a new CSR array of float64."""
         from scipy.sparse import csr_array
 
-        rows = csr_array(matrix, dtype=np.float64, copy=True)
+        assert isinstance(table, SparseTable)
+        rows = csr_array(table.matrix, dtype=np.float64, copy=True)
         if self.metric == "cosine":
             squares = rows.power(2) @ self.factor**2
             rows.data /= np.repeat(np.sqrt(np.where(squares > 0, squares, 1)), np.diff(rows.indptr))

@@ -30,7 +30,6 @@ class _Finder:
         rough: bool = False,
         hinted: bool = False,
         prune: bool = True,
-        gaps: bool = True,
     ) -> bool: ...
 
 class SparseSearcher(_Finder):

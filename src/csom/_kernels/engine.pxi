@@ -39,6 +39,7 @@ include "search/contest.pxi"
 include "search/packet.pxi"
 include "search/single.pxi"
 include "search/screen.pxi"
+include "search/rounded.pxi"
 include "search/bulk.pxi"
 
 include "learn/grid.pxi"

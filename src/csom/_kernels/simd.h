@@ -28,11 +28,14 @@ enum { LANES = 16, DLANES = 8, TILE_VECTORS = 2, UNITS_PER_STEP = 8 };
     _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23)), b)
 #define v_zip_low(a, b) ZIP(a, 0, b)
 #define v_zip_high(a, b) ZIP(a, 8, b)
+#define v_load_first(p, n) _mm512_maskz_loadu_ps((__mmask16)((1u << (n)) - 1), p)
 #define d_load_first(p, n) _mm512_maskz_loadu_pd(FIRST(n), p)
 #define d_load_floats(p) _mm512_cvtps_pd(_mm256_loadu_ps(p))
 #define d_load_first_floats(p, n) _mm512_cvtps_pd(_mm256_maskz_loadu_ps(FIRST(n), p))
 #define d_store_floats(p, a) _mm256_storeu_ps(p, _mm512_cvtpd_ps(a))
 #define d_shift_52(a) _mm512_castsi512_pd(_mm512_slli_epi64(_mm512_castpd_si512(a), 52))
+#define AS_INTS _mm512_castps_si512
+#define AS_VEC _mm512_castsi512_ps
 
 #elif defined(__AVX2__)
 typedef __m256 vec;
@@ -47,11 +50,15 @@ enum { LANES = 8, DLANES = 4, TILE_VECTORS = 2, UNITS_PER_STEP = 6 };
 #define ZIP(a, i, b) _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), i)
 #define v_zip_low(a, b) ZIP(a, 0x20, b)
 #define v_zip_high(a, b) ZIP(a, 0x31, b)
+#define v_load_first(p, n) _mm256_maskload_ps(p, _mm256_cmpgt_epi32( \
+    _mm256_set1_epi32((int)(n)), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)))
 #define d_load_first(p, n) _mm256_maskload_pd(p, _mm256_cvtepi32_epi64(FIRST(n)))
 #define d_load_floats(p) _mm256_cvtps_pd(_mm_loadu_ps(p))
 #define d_load_first_floats(p, n) _mm256_cvtps_pd(_mm_maskload_ps(p, FIRST(n)))
 #define d_store_floats(p, a) _mm_storeu_ps(p, _mm256_cvtpd_ps(a))
 #define d_shift_52(a) _mm256_castsi256_pd(_mm256_slli_epi64(_mm256_castpd_si256(a), 52))
+#define AS_INTS _mm256_castps_si256
+#define AS_VEC _mm256_castsi256_ps
 
 #else /* SSE2 */
 typedef __m128 vec;
@@ -64,6 +71,7 @@ enum { LANES = 4, DLANES = 2, TILE_VECTORS = 4, UNITS_PER_STEP = 2 };
 #define d_le_bits(a, b) _mm_movemask_pd(_mm_cmple_pd(a, b))
 #define v_if_less(a, b, x, y) BLEND(ps, _mm_cmplt_ps(a, b), x, y)
 #define d_if_less(a, b, x, y) BLEND(pd, _mm_cmplt_pd(a, b), x, y)
+#define v_load_first(p, n) _mm_setr_ps((p)[0], (n) > 1 ? (p)[1] : 0, (n) > 2 ? (p)[2] : 0, 0)
 #define v_zip_low _mm_unpacklo_ps
 #define v_zip_high _mm_unpackhi_ps
 #define d_load_first(p, n) _mm_load_sd(p)
@@ -71,6 +79,8 @@ enum { LANES = 4, DLANES = 2, TILE_VECTORS = 4, UNITS_PER_STEP = 2 };
 #define d_load_first_floats(p, n) _mm_cvtps_pd(_mm_load_ss(p))
 #define d_store_floats(p, a) _mm_storel_epi64((__m128i *)(p), _mm_castps_si128(_mm_cvtpd_ps(a)))
 #define d_shift_52(a) _mm_castsi128_pd(_mm_slli_epi64(_mm_castpd_si128(a), 52))
+#define AS_INTS _mm_castps_si128
+#define AS_VEC _mm_castsi128_ps
 #endif
 
 #define V(op) X86(op##_ps)
@@ -94,6 +104,15 @@ enum { LANES = 4, DLANES = 2, TILE_VECTORS = 4, UNITS_PER_STEP = 2 };
 #define d_fnma D(fnmadd)
 #endif
 #define prefetch(p) _mm_prefetch((const char *)(p), _MM_HINT_T1)
+enum { HAS_PAIRS = 1 };
+#define HIGH_HALF(a) X86(slli_epi32)(X86(cvtps_epi32)(a), 16)
+#define i_pair(a, b) AS_VEC(X86(add_epi32)(X86(srli_epi32)(HIGH_HALF(a), 16), HIGH_HALF(b)))
+#define i_to_float(a) X86(cvtepi32_ps)(AS_INTS(a))
+#ifdef __AVX512F__
+#define i_dot(a, b, c) AS_VEC(_mm512_dpwssd_epi32(AS_INTS(c), AS_INTS(a), AS_INTS(b)))
+#else
+#define i_dot(a, b, c) AS_VEC(X86(add_epi32)(X86(madd_epi16)(AS_INTS(a), AS_INTS(b)), AS_INTS(c)))
+#endif
 
 #elif defined(__aarch64__) && !defined(CSOM_PORTABLE)
 #include <arm_neon.h>
@@ -124,6 +143,7 @@ enum { LANES = 4, DLANES = 2, TILE_VECTORS = 4, UNITS_PER_STEP = 4 };
 #define d_if_less(a, b, x, y) D(bsl)(D(clt)(a, b), x, y)
 #define v_zip_low V(zip1)
 #define v_zip_high V(zip2)
+#define v_load_first(p, n) ((vec){(p)[0], (n) > 1 ? (p)[1] : 0, (n) > 2 ? (p)[2] : 0, 0})
 #define d_load_first(p, n) ((dvec){*(p), 0.0})
 #define d_load_floats(p) vcvt_f64_f32(vld1_f32(p))
 #define d_load_first_floats d_load_first
@@ -161,6 +181,7 @@ enum { LANES = 1, DLANES = 1, TILE_VECTORS = 16, UNITS_PER_STEP = 2 };
 #define d_le_bits v_le_bits
 #define v_zip_low(a, b) (a)
 #define v_zip_high(a, b) (b)
+#define v_load_first(p, n) (*(p))
 #define d_load_first(p, n) ((double)*(p))
 #define d_load_floats(p) ((double)*(p))
 #define d_load_first_floats d_load_first
@@ -173,6 +194,13 @@ static inline double d_shift_52(double a) {
     memcpy(&a, &bits, sizeof a);
     return a;
 }
+#endif
+
+#ifndef CSOM_X86 /* elsewhere 16-bit products are no faster than float32's, so nothing runs these */
+enum { HAS_PAIRS = 0 };
+#define i_pair(a, b) ((void)(b), (a))
+#define i_to_float(a) (a)
+#define i_dot v_fma
 #endif
 
 enum { TILE = TILE_VECTORS * LANES };
@@ -218,22 +246,24 @@ enum { HAS_OPENMP = 0 };
 #define team_barrier() ((void)0)
 #endif
 
-/* What both the CPU and the operating system support: 0 baseline, 1 AVX2+FMA, 2 AVX-512. */
+/* What both the CPU and the operating system support: 0 baseline, 1 AVX2+FMA, 2 AVX-512
+ * with VNNI. */
 static inline int cpu_level(void) {
 #if defined(CSOM_X86) && defined(_MSC_VER)
     int basic[4], extended[4];
-    const unsigned fma_xsave_avx = 0x18001000u, avx512_f_dq_bw_vl = 0xC0030000u;
+    const unsigned fma_xsave_avx = 0x18001000u, avx512_f_dq_bw_vl = 0xC0030000u, vnni = 0x800;
     __cpuid(basic, 1);
     __cpuidex(extended, 7, 0);
     if ((basic[2] & fma_xsave_avx) != fma_xsave_avx || !(extended[1] & 0x20)) return 0;
     if ((_xgetbv(0) & 0x06) != 0x06) return 0;
     return 1 + ((extended[1] & avx512_f_dq_bw_vl) == avx512_f_dq_bw_vl
-                && (_xgetbv(0) & 0xE0) == 0xE0);
+                && (extended[2] & vnni) && (_xgetbv(0) & 0xE0) == 0xE0);
 #elif defined(CSOM_X86)
     __builtin_cpu_init();
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 0;
     return 1 + (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq")
-                && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"));
+                && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")
+                && __builtin_cpu_supports("avx512vnni"));
 #else
     return 0;
 #endif

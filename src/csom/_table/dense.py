@@ -113,6 +113,18 @@ class Table:
             out[where] = rows
         return out
 
+    def column_totals(self, origin: Floats, weights: Floats | None, n_threads: int) -> Floats:
+        """Rows of each column's weight, its first two moments around the origin, its least and
+        greatest values, and whether one is missing. A value out of range is refused."""
+        fold = engine.Survey(origin, self.n_rows)
+        for where, rows in self.blocks(n_threads):
+            fold.add(rows, where.start, None if weights is None else weights[where], n_threads)
+        with np.errstate(invalid="ignore", over="ignore"):
+            *moments, low, high, gaps = fold.close()
+        if high.max() > VALUE_LIMIT or low.min() < -VALUE_LIMIT:
+            self.refuse_out_of_range()
+        return np.array([*moments, low, high, gaps])
+
     def _cut(self, length: int) -> list[slice]:
         starts = range(0, self.n_rows, length)
         return [slice(start, min(start + length, self.n_rows)) for start in starts]

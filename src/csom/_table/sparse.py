@@ -8,7 +8,7 @@ import numpy as np
 from csom._checks import VALUE_LIMIT
 from csom._kernels import engine
 from csom._table.dense import Names, Table
-from csom._types import Array, Indices
+from csom._types import Array, Floats, Indices
 
 _BLOCK_ENTRIES = 1 << 21
 _MAX_DENSE_BYTES = 1 << 30
@@ -63,6 +63,31 @@ class SparseTable(Table):
     def to_array(self, dtype: Any = np.float64) -> Array:
         self._check_dense(self.n_rows)
         return super().to_array(dtype)
+
+    def column_totals(self, origin: Floats, weights: Floats | None, n_threads: int) -> Floats:
+        """The stored entries, and then each column's zeros in one go."""
+        n = self.n_features
+        weights = np.ones(self.n_rows) if weights is None else weights
+        count, weight, total, squares, gaps = np.zeros((5, n))
+        low, high = np.full(n, np.inf), np.full(n, -np.inf)
+        for where in self.spans():
+            counted = where.start + np.flatnonzero(weights[where])
+            rows = self.matrix[counted]
+            columns, values = rows.indices.astype(np.intp), rows.data.astype(np.float64)
+            np.minimum.at(low, columns, values)
+            np.maximum.at(high, columns, values)
+            values -= origin[columns]
+            terms = np.repeat(weights[counted], np.diff(rows.indptr))
+            count += np.bincount(columns, minlength=n)
+            for moment in (weight, total, squares):
+                moment += np.bincount(columns, terms, n)
+                terms *= values
+        has_zeros = count < np.count_nonzero(weights)
+        zeros = np.where(has_zeros, np.maximum(weights.sum() - weight, 0), 0)
+        np.minimum(low, 0, out=low, where=has_zeros)
+        np.maximum(high, 0, out=high, where=has_zeros)
+        moments = weight + zeros, total - zeros * origin, squares + zeros * origin**2
+        return np.array([*moments, low, high, gaps])
 
     def _check_dense(self, n_rows: int) -> None:
         if 8 * n_rows * self.n_features > _MAX_DENSE_BYTES:

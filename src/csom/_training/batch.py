@@ -56,8 +56,7 @@ class Pass:
             won = np.empty(len(distances), np.intp) if self.hints is None else self.hints[where]
             won = won.astype(np.intp, copy=False)
             own_weights = None if weights is None else weights[where]
-            options = True, self.hinted, self.prune, self.gaps
-            if not searcher.find(rows, 1, won, distances, n_threads, *options):
+            if not searcher.find(rows, 1, won, distances, n_threads, True, self.hinted, self.prune):
                 table.refuse_out_of_range()
             tally.add(rows, where.start, won, distances, own_weights, n_threads)
             if self.categories and votes is not None and isinstance(rows, np.ndarray):

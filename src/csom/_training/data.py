@@ -17,10 +17,22 @@ SCALES = ("standard", "range")
 DENSE_WIDTH = 8192  # features, up to which a few hundred sparse rows may be made dense
 
 
-def even_fractions(n: int) -> Floats:
-    """Multiples of the golden ratio fill [0, 1) evenly, and share no period with any data."""
+def spread_rows(n: int, n_rows: int, weights: Floats | None) -> Indices:
+    """Up to n rows from all over a table, by weight. No seed is involved."""
+    if weights is None and n_rows <= n:
+        return np.arange(n_rows)
+    # Multiples of the golden ratio fill the range evenly, and share no period with the data.
     fractions = (np.arange(n) + 0.5) * 0.6180339887498949
-    return fractions - np.floor(fractions)
+    return _rows_at(fractions - np.floor(fractions), n_rows, weights)
+
+
+def _rows_at(fractions: Floats, n_rows: int, weights: Floats | None) -> Indices:
+    """The rows that lie at these shares of the total weight."""
+    fractions = fractions * (1 - 1e-12)
+    if weights is None:
+        return (fractions * n_rows).astype(np.intp)
+    cumulative = np.cumsum(weights)
+    return np.searchsorted(cumulative, np.sort(fractions) * cumulative[-1], side="right")
 
 
 @dataclass(frozen=True)
@@ -50,18 +62,10 @@ class Data:
         )
 
     def spread_rows(self, n: int) -> Indices:
-        """Up to n rows from all over the table, by weight. No seed is involved."""
-        if self.weights is None and self.table.n_rows <= n:
-            return np.arange(self.table.n_rows)
-        return self.rows_at(even_fractions(n))
+        return spread_rows(n, self.table.n_rows, self.weights)
 
     def rows_at(self, fractions: Floats) -> Indices:
-        """The rows that lie at these shares of the total weight."""
-        fractions = fractions * (1 - 1e-12)
-        if self.weights is None:
-            return (fractions * self.table.n_rows).astype(np.intp)
-        cumulative = np.cumsum(self.weights)
-        return np.searchsorted(cumulative, np.sort(fractions) * cumulative[-1], side="right")
+        return _rows_at(fractions, self.table.n_rows, self.weights)
 
     def filled(self, rows: Indices) -> Array:
         """Some rows, with the columns' means in their gaps, and normalised for cosine."""

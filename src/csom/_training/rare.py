@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from csom._table import Table
-from csom._training.data import DENSE_WIDTH, Data, even_fractions
+from csom._training.data import DENSE_WIDTH, Data, spread_rows
 from csom._types import Array, Floats, Indices
 
 _MIN_ROWS = 3  # fewer are outliers, and should stay far from every unit
@@ -46,7 +46,7 @@ def settle_rare_groups(
     data: Data, codebook: Floats, step: int, winners: Indices, distances: Floats, error: float
 ) -> None:
     """Change the codebook in place. The last arguments are from the last epoch's watched rows."""
-    weights = np.ones(len(winners)) if data.weights is None else data.weights[::step]
+    weights = None if data.weights is None else data.weights[::step]
     suspects = _find_suspects(data, codebook, step, weights, winners, distances, error)
     if suspects is None:
         return
@@ -76,19 +76,19 @@ def _find_suspects(
     data: Data,
     codebook: Floats,
     step: int,
-    weights: Floats,
+    weights: Floats | None,
     winners: Indices,
     distances: Floats,
     error: float,
 ) -> _Suspects | None:
-    cumulative = np.cumsum(weights)
-    if not cumulative[-1]:
+    total = len(winners) if weights is None else weights.sum()
+    if not total:
         return None
-    spread = np.searchsorted(cumulative, np.sort(even_fractions(2048)) * cumulative[-1])
-    usual = np.sort(np.fmax(distances[spread], 0))
+    usual = np.sort(np.fmax(distances[spread_rows(2048, len(winners), weights)], 0))
     far = np.flatnonzero(distances > max(_FAR * usual[int(0.98 * len(usual))], 2 * error))
+    weights = np.broadcast_to(1.0, len(winners)) if weights is None else weights
     far = far[weights[far] > 0]
-    least = _MIN_SHARE * cumulative[-1] / len(codebook)
+    least = _MIN_SHARE * total / len(codebook)
     if len(far) < _MIN_ROWS or weights[far].sum() < least:
         return None
     thinning = -(-len(far) // _MAX_SUSPECTS)

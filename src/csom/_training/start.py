@@ -14,7 +14,6 @@ from csom._parts import check_vectors
 from csom._search import find_winners
 from csom._space import Space
 from csom._table import Table
-from csom._table.sparse import SparseTable
 from csom._training.data import DENSE_WIDTH, Data
 from csom._types import Array, Floats
 
@@ -36,8 +35,8 @@ def principal_axes(data: Data, n_axes: int = 2) -> Principal:
     """The leading axes of an even sample of the rows, in the map's space."""
     table = data.table
     chosen = data.spread_rows(min(_PRINCIPAL_ROWS, max(512, _PRINCIPAL_VALUES // table.n_features)))
-    if isinstance(table, SparseTable) and table.n_features > DENSE_WIDTH:
-        rows, used, centre = _heaviest_columns(table.matrix[chosen], data.space)
+    if table.sparse and table.n_features > DENSE_WIDTH:
+        rows, used, centre = _heaviest_columns(table.select(chosen), data.space)
     else:
         rows, used = data.filled(chosen), slice(None)
         centre = rows.mean(axis=0) if data.space.metric == "cosine" else data.columns.mean
@@ -55,7 +54,7 @@ def principal_axes(data: Data, n_axes: int = 2) -> Principal:
     return Principal(centre, deviations, steps)
 
 
-def _heaviest_columns(sample: Any, space: Space) -> tuple[Array, Any, Floats]:
+def _heaviest_columns(sample: Table, space: Space) -> tuple[Array, Any, Floats]:
     """Wide sparse rows, dense in the columns that count most; those columns; the rows' mean."""
     rows = space.normalise_sparse(sample)
     used = np.sort(

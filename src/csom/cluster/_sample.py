@@ -11,7 +11,6 @@ from sklearn.utils.extmath import randomized_svd
 from csom._map import Map
 from csom._metric_map import with_vectors
 from csom._table import Table
-from csom._table.sparse import SparseTable
 from csom._types import Array, Floats, Indices
 
 MAX_ROWS = 10_000
@@ -52,13 +51,13 @@ class Sample:
     def __init__(self, source: Map, table: Table, weights: Floats | None, n_jobs: int | None):
         rng = np.random.default_rng(0)
         chosen = _choose(table, weights, rng)
-        wide = isinstance(table, SparseTable) and table.n_features > _MAX_DENSE_FEATURES
+        wide = table.sparse and table.n_features > _MAX_DENSE_FEATURES
         rows: Any = table.select(chosen) if wide else _thin_copies(_fill(source, table, chosen))
         n = len(chosen if wide else rows)
         best = source.winners(rows, min(2, source.n_units), n_jobs=n_jobs).reshape(n, -1)
         self.units, self.winners = np.unique(best[:, 0], return_inverse=True)
         if wide:
-            self._place_sparse(source, rows.matrix)
+            self._place_sparse(source, rows)
         else:
             if source.metric != "hamming":
                 _unround(rows, rng)
@@ -99,10 +98,10 @@ class Sample:
                 return
         self.finder = with_vectors(source, self.rows)
 
-    def _place_sparse(self, source: Map, matrix: Any) -> None:
+    def _place_sparse(self, source: Map, table: Table) -> None:
         """The same for wide sparse rows, on their leading axes, as in latent semantic analysis."""
         space = source._space
-        rows = space.normalise_sparse(matrix)
+        rows = space.normalise_sparse(table)
         rows.data *= space.factor[rows.indices]
         used = np.union1d(rows.indices, [0])
         rows = rows[:, used]

@@ -35,6 +35,15 @@ cdef Py_ssize_t* as_indices(cnp.ndarray array, Py_ssize_t size) except? NULL:
     return <Py_ssize_t*>as_buffer(array, cnp.NPY_INTP, size)
 
 
+cdef Results as_results(
+    Py_ssize_t n_rows, Py_ssize_t k, cnp.ndarray winners, cnp.ndarray distances, bint rough
+) except *:
+    return Results(
+        k, NO_DISTANCES if distances is None else ROUGH_DISTANCES if rough else EXACT_DISTANCES,
+        as_indices(winners, n_rows * k), as_doubles(distances, n_rows * k),
+    )
+
+
 cdef tuple reduce_by_name(str name, tuple arguments):
     from csom._kernels import rebuild
     return rebuild, (name, *arguments)

@@ -11,7 +11,7 @@ cdef class Searcher:
     cdef tuple borrowed
     cdef SparseSearcher sparse
     cdef double singles_until_index
-    cdef readonly double steps  # done in tiles so far, and what scanning would have taken
+    cdef readonly double steps  # done in tiles so far, and what float32 scans would have taken
     cdef readonly double scan_steps
     cdef readonly bint pruning_lost  # it was tried, and saved next to nothing
 
@@ -66,15 +66,15 @@ cdef class Searcher:
         if build_cost(&self.search, kind) < INFINITY:
             self.need_index(kind, n_threads)
 
-    cdef Index* choose_index(self, const Rows* rows, bint hinted, int n_threads) noexcept:
-        cdef IndexKind kind = index_kind(&self.search, mostly_gaps(rows))
-        cdef double n_tiles = rows.n / <double>TILE
-        if not could_prune(&self.search, kind, hinted):
+    cdef Index* choose_index(self, const Job* job, int n_threads) noexcept:
+        cdef IndexKind kind = index_kind(&self.search, mostly_gaps(&job.rows))
+        cdef double n_tiles = job.rows.n / <double>TILE
+        if not could_prune(&self.search, kind, job.hinted, job.scan_steps):
             return NULL
         if n_tiles < 2 * N_PROBES and not screens_flat(&self.search):  # too few rows for packets
             return NULL
         if self.search.indexes[<int>kind] == NULL:
-            self.search.cycles_scanned += n_tiles * scan_cost(&self.search)
+            self.search.cycles_scanned += n_tiles * job.scan_steps
             if self.search.cycles_scanned < PAYBACK * build_cost(&self.search, kind):
                 return NULL
         return self.need_index(kind, n_threads)
@@ -82,32 +82,39 @@ cdef class Searcher:
     def find(
         self, cnp.ndarray table, Py_ssize_t k, cnp.ndarray winners not None,
         cnp.ndarray distances, int n_threads, bint rough=False, bint hinted=False,
-        bint prune=True, bint gaps=True,
+        bint prune=True,
     ):
         """Write each row's k winners. False if a row is out of range.
 
         `rough` allows float32 distances. `hinted` says that `winners` holds earlier winners.
-        `gaps` may be false if the whole table is known to have none.
         """
-        cdef Job job, part
-        cdef Py_ssize_t start = 0, status = 0, i
-        cdef double steps = 0, began
+        cdef Job job
+        cdef Rounded rounded
+        cdef Arena arena = new_arena()
         if not 0 < k <= self.search.n_units or (k > 1 and (rough or hinted)):
             raise ValueError(f"cannot find {k} winners")
         job.search = &self.search
         job.rows = as_rows(table, self.search.space.width)
-        job.results = Results(
-            k, NO_DISTANCES if distances is None else ROUGH_DISTANCES if rough else EXACT_DISTANCES,
-            gaps, as_indices(winners, job.rows.n * k), as_doubles(distances, job.rows.n * k),
-        )
+        job.results = as_results(job.rows.n, k, winners, distances, rough)
         job.hinted = hinted
         job.index = NULL
+        choose_scan(&job, &rounded, &arena)
         if prune and uses_tiles(&job):
-            job.index = self.choose_index(&job.rows, hinted, n_threads)
-        # The first slice is short enough for the worst case; the clock sizes the others.
-        cdef double length = n_threads * max(TILE, 2e7 * LANES / row_cycles(&self.search, k))
+            job.index = self.choose_index(&job, n_threads)
+        try:
+            return self.run(&job, n_threads)
+        finally:
+            release(&arena)
+
+    cdef run(self, const Job* job, int n_threads):
+        """In slices: the first is short enough for the worst case, and the clock sizes the rest."""
+        cdef Py_ssize_t start = 0, status = 0
+        cdef double steps = 0, began
+        cdef double length = 2e7 * LANES / row_cycles(&self.search, job.results.k)
+        cdef Job part
+        length = n_threads * max(TILE, length)
         while start < job.rows.n and status == 0:
-            part = slice_job(&job, start, <Py_ssize_t>min(length, 1 << 24))
+            part = slice_job(job, start, <Py_ssize_t>min(length, 1 << 24))
             began = monotonic()
             with nogil:
                 status = find_all(&part, n_threads, &steps)
@@ -119,8 +126,8 @@ cdef class Searcher:
             raise MemoryError
         self.steps += steps
         self.scan_steps += ceil_div(job.rows.n, TILE) * scan_cost(&self.search)
-        self.pruning_lost = (
-            job.index != NULL and job.index.lost and self.steps > 0.9 * self.scan_steps
+        self.pruning_lost = job.index != NULL and job.index.lost and (
+            steps > 0.9 * ceil_div(job.rows.n, TILE) * job.scan_steps
         )
         return status == 0
 

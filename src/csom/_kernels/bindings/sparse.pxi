@@ -74,17 +74,14 @@ cdef class SparseSearcher:
     def find(
         self, SparseBlock table not None, Py_ssize_t k, cnp.ndarray winners not None,
         cnp.ndarray distances, int n_threads, bint rough=False, bint hinted=False,
-        bint prune=True, bint gaps=True,
+        bint prune=True,
     ):
         """As `Searcher.find`, whose hints it has no use for. The values must be in range."""
         cdef const SparseSearch* search = &self.search
         cdef const SparseRows* rows = table.checked(search.space.width)
         if not 0 < k <= search.n_units or (k > 1 and rough):
             raise ValueError(f"cannot find {k} winners")
-        cdef Results out = Results(
-            k, NO_DISTANCES if distances is None else ROUGH_DISTANCES if rough else EXACT_DISTANCES,
-            False, as_indices(winners, rows.n * k), as_doubles(distances, rows.n * k),
-        )
+        cdef Results out = as_results(rows.n, k, winners, distances, rough)
         cdef double cycles = (8 + table.n_entries() / max(rows.n, 1)) * search.stride / 4
         n_threads = team_size(rows.n * cycles, n_threads)
         cdef double[:, ::1] scratch = aligned_zeros(n_threads, search.stride + k)

@@ -12,8 +12,10 @@ cdef extern from "simd.h" nogil:
         TILE  # rows searched together, one to a lane
         TILE_VECTORS  # TILE / LANES
         UNITS_PER_STEP  # units whose scores for a whole tile fit in the registers
+        HAS_PAIRS  # whether the i_ primitives work
 
     vec v_load(const float* source)
+    vec v_load_first(const float* source, Py_ssize_t n)  # 0 < n < LANES; zeros follow
     void v_store(float* target, vec a)
     vec v_splat(float value)
     vec v_add(vec a, vec b)
@@ -29,6 +31,11 @@ cdef extern from "simd.h" nogil:
     unsigned v_le_bits(vec a, vec b)  # bit i is a[i] <= b[i]
     vec v_zip_low(vec a, vec b)  # a[0], b[0], a[1], b[1], ...
     vec v_zip_high(vec a, vec b)  # the same from the upper halves
+
+    # These keep 32-bit integers, or pairs of 16-bit ones, in the bits of a vec.
+    vec i_pair(vec a, vec b)  # both, rounded to the nearest integer
+    vec i_dot(vec a, vec b, vec c)  # c + the two products of each lane's pairs
+    vec i_to_float(vec a)
 
     dvec d_load(const double* source)
     dvec d_load_first(const double* source, Py_ssize_t n)  # 0 < n < DLANES; zeros follow

@@ -3,12 +3,15 @@
 
 cdef enum:
     N_PROBES = 6  # tiles of a segment that try pruning before the rest commit to it
+    MIN_ROUNDED_TILES = 10  # fewer would not repay rounding the units
 
 cdef double WORTH_PRUNING = 0.85  # of the scan's steps
 
 cdef struct Job:
     const Search* search
     Index* index  # NULL to scan
+    const Rounded* rounded  # NULL to scan in float32
+    double scan_steps  # that a tile is expected to take
     Rows rows
     Results results
     bint hinted  # the results hold earlier winners of these rows
@@ -74,16 +77,41 @@ cdef void sort_rows(Worker* worker, Py_ssize_t n, Py_ssize_t n_keys) noexcept no
         worker.order[at] = i
 
 
+cdef bint try_rounded(
+    Worker* worker, const Job* job, const int32_t* chosen, Py_ssize_t n
+) noexcept nogil:
+    """Answer for the loaded tile, unless so many lanes are unsure that float32 should scan it."""
+    cdef Contest* contest = &worker.contest
+    cdef unsigned unsure = scan_rounded(job.search, job.rounded, &contest.tile, contest.leaders[0])
+    cdef double key, steps = unsure_cost(job.search, unsure)
+    cdef Py_ssize_t lane
+    cdef Podium podium
+    worker.steps += rounded_cost(job.search)
+    if steps > scan_cost(job.search):
+        return False
+    worker.steps += steps
+    write_leaders(contest, chosen, n, &job.results)
+    while unsure:
+        lane = lowest_bit(unsure)
+        unsure &= unsure - 1
+        podium = Podium(1, 0, job.results.winners + chosen[lane], &key)
+        find_single(job.search, row_at(&job.rows, chosen[lane]), worker.single, &podium, False)
+        note_winner(contest, lane, podium.units[0])
+    write_distances(contest, &job.rows, chosen, n, &job.results)
+    return True
+
+
 cdef void scan_rows(
     Worker* worker, const Job* job, const int32_t* chosen, Py_ssize_t n
 ) noexcept nogil:
     cdef Contest* contest = &worker.contest
     while n > 0:
         load_tile(&contest.tile, &job.search.frame, &job.rows, chosen, n)
-        start_contest(contest, True)
-        enter(contest, job.search.every_unit, job.search.n_units)
-        finish_contest(contest, &job.rows, chosen, n, &job.results)
-        worker.steps += scan_cost(job.search)
+        if job.rounded == NULL or contest.tile.gaps or not try_rounded(worker, job, chosen, n):
+            start_contest(contest, True)
+            enter(contest, job.search.every_unit, job.search.n_units)
+            finish_contest(contest, &job.rows, chosen, n, &job.results)
+            worker.steps += scan_cost(job.search)
         chosen += TILE
         n -= TILE
 
@@ -128,7 +156,8 @@ cdef bint prune_rows(Worker* worker, const Job* job) noexcept nogil:
         steps += prune_tile(worker, job, order + tile * TILE, n - tile * TILE)
         n_probes += 1
         tile += gap
-    if steps > WORTH_PRUNING * n_probes * scan_cost(job.search):
+    if steps > WORTH_PRUNING * n_probes * job.scan_steps:
+        # The probes again too: rows in their own order load faster than that would save.
         scan_rows(worker, job, worker.counting, n)
         return False
     for tile in range(n_tiles):
@@ -204,8 +233,8 @@ cdef Worker* hire_workers(
         worker = &workers[i]
         worker.steps = 0
         worker.counting = counting
+        worker.single = take(arena, single_bytes(job.search))
         if not uses_tiles(job):
-            worker.single = take(arena, single_bytes(job.search))
             worker.podium_keys = take_doubles(arena, job.results.k)
             continue
         open_contest(&worker.contest, job.search, job.results.k, arena)
@@ -247,6 +276,35 @@ cdef Py_ssize_t find_all(const Job* job, int n_threads, double* steps) noexcept 
             steps[0] += workers[segment].steps
     release(&arena)
     return n_refused
+
+
+cdef void choose_scan(Job* job, Rounded* rounded, Arena* arena) noexcept nogil:
+    """Try the integer scan on a tile from all over the rows, and keep it if it pays."""
+    cdef const Search* search = job.search
+    cdef const Index* index = search.indexes[<int>index_kind(search, False)]
+    cdef Rows sample = job.rows
+    cdef int32_t counting[TILE]
+    cdef int32_t leaders[TILE]
+    cdef Py_ssize_t lane, step = (job.rows.n // TILE - 1) | 1
+    cdef Tile tile
+    job.rounded, job.scan_steps = NULL, scan_cost(search)
+    if not can_round(search, job.results.k) or job.rows.n < MIN_ROUNDED_TILES * TILE:
+        return
+    if index != NULL and index.won and not index.lost:  # it will be pruned anyway
+        return
+    for lane in range(TILE):
+        counting[lane] = <int32_t>lane
+    sample.stride *= step
+    open_tile(&tile, &search.space, arena)
+    if arena.failed:
+        return
+    load_tile(&tile, &search.frame, &sample, counting, TILE)
+    if tile.gaps or not round_units(search, &tile, rounded, arena):
+        return
+    cdef unsigned unsure = scan_rounded(search, rounded, &tile, leaders)
+    cdef double steps = rounded_cost(search) + unsure_cost(search, unsure)
+    if steps < job.scan_steps:
+        job.rounded, job.scan_steps = rounded, steps
 
 
 cdef bint mostly_gaps(const Rows* rows) noexcept nogil:

@@ -6,13 +6,12 @@ cdef enum:
 
 cdef enum Distances:
     NO_DISTANCES
-    ROUGH_DISTANCES  # within a percent or so, and much closer on average
+    ROUGH_DISTANCES  # from float32, unless its error would show
     EXACT_DISTANCES
 
 cdef struct Results:
     Py_ssize_t k
     Distances wanted
-    bint gaps  # some of the rows may have gaps; only rough distances depend on it
     Py_ssize_t* winners
     double* distances
 
@@ -207,76 +206,91 @@ cdef void settle_lane(Contest* contest, int lane, Row row, Podium* podium) noexc
     sort_podium(podium)
 
 
-cdef inline unsigned estimate_distances(
-    const Contest* contest, bint gaps, float* out
-) noexcept nogil:
+cdef inline unsigned estimate_distances(const Contest* contest, float* out) noexcept nogil:
     """Frame distances to the leaders, with the same bits under every strategy.
 
     Gives the lanes where rounding swamps them.
     """
     cdef const Search* search = contest.search
     cdef Metric metric = search.space.metric
-    # Here a score's bits would depend on the strategy, or on the other rows of the tile.
-    cdef bint rescored = is_wide(search) or (gaps and search.euclidean)
     cdef unsigned swamped = 0
-    cdef Py_ssize_t v, lane
-    cdef vec score, square, slack
+    cdef Py_ssize_t v, first
+    cdef vec score, slack
     if metric == MINKOWSKI:
         return ~swamped
-    for lane in range(TILE if rescored else 0):
-        out[lane] = score_unit(
-            &search.units, contest.tile.rows + lane * search.space.padded, contest.leaders[0][lane]
-        )
     for v in range(TILE_VECTORS):
-        score, slack = v_load(&contest.best[0][v * LANES]), v_load(contest.slack + v * LANES)
-        square = v_load(contest.tile.squares + v * LANES)
-        if rescored:
-            score, slack = v_load(out + v * LANES), gap_slack(search, square)
-        elif contest.products:
-            score = v_fma(v_splat(2), score, square)
-        swamped |= v_le_bits(score, v_mul(v_splat(32), slack)) << (v * LANES)
+        first = v * LANES
+        score = v_load(&contest.best[0][first])
+        if search.euclidean:  # each strategy scores in its own way
+            score = score_own_units(
+                &search.units, contest.tile.rows + first * search.space.padded,
+                &contest.leaders[0][first],
+            )
+        slack = gap_slack(search, v_load(contest.tile.squares + first))
+        swamped |= v_le_bits(score, v_mul(v_splat(32), slack)) << first
         if metric == EUCLIDEAN:
-            score = v_sqrt(v_abs(score))
+            score = v_sqrt(score)
         elif metric == COSINE:
             score = v_mul(score, v_splat(0.5))
-        v_store(out + v * LANES, score)
+        v_store(out + first, score)
     return swamped
+
+
+cdef inline unsigned present_lanes(const Tile* tile) noexcept nogil:
+    return 0xFFFFFFFFu >> (32 - TILE) & ~tile.absent
+
+
+cdef inline void write_leaders(
+    const Contest* contest, const int32_t* chosen, Py_ssize_t n, const Results* out
+) noexcept nogil:
+    cdef Py_ssize_t* winners = out.winners
+    cdef Py_ssize_t k = out.k, place, lane
+    for place in range(k):
+        for lane in range(min(n, TILE)):
+            winners[chosen[lane] * k + place] = contest.leaders[place][lane]
+
+
+cdef inline void note_winner(Contest* contest, Py_ssize_t lane, Py_ssize_t winner) noexcept nogil:
+    contest.leaders[0][lane] = <int32_t>max(winner, 0)
+    contest.n_refused += winner == OUT_OF_RANGE
+
+
+cdef void write_distances(
+    Contest* contest, const Rows* rows, const int32_t* chosen, Py_ssize_t n, const Results* out
+) noexcept nogil:
+    """Those that are wanted, once the winners are written."""
+    cdef float estimates[TILE]
+    cdef double shrink = 1 / contest.search.frame.gain
+    cdef double* distances = out.distances
+    cdef unsigned unmeasured = 0 if out.wanted == NO_DISTANCES else present_lanes(&contest.tile)
+    cdef Py_ssize_t lane, at
+    cdef Podium podium
+    if out.wanted == ROUGH_DISTANCES:
+        unmeasured &= estimate_distances(contest, estimates) | contest.tile.wild
+        for lane in range(min(n, TILE)):
+            distances[chosen[lane]] = estimates[lane] * shrink
+    while unmeasured:
+        lane = lowest_bit(unmeasured)
+        unmeasured &= unmeasured - 1
+        at = chosen[lane] * out.k
+        podium = Podium(out.k, out.k, out.winners + at, distances + at)
+        measure_podium(contest.search, row_at(rows, chosen[lane]), contest.values, &podium)
 
 
 cdef void finish_contest(
     Contest* contest, const Rows* rows, const int32_t* chosen, Py_ssize_t n, const Results* out
 ) noexcept nogil:
     """Write the winners, and the distances that are wanted, of the tile's rows."""
-    cdef const Search* search = contest.search
     cdef double keys[MAX_TILE_K]
-    cdef float estimates[TILE]
-    cdef Py_ssize_t k = out.k, lane, place, at
+    cdef unsigned unsettled = close_calls(contest) | contest.tile.wild
+    cdef Py_ssize_t lane
     cdef Podium podium
-    cdef double shrink = 1 / search.frame.gain
-    n = min(n, TILE)
-    cdef unsigned present = 0xFFFFFFFFu >> (32 - TILE) & ~contest.tile.absent
-    cdef unsigned unsettled = (close_calls(contest) | contest.tile.wild) & present
-    cdef unsigned unmeasured = present if out.wanted == EXACT_DISTANCES else 0
-    cdef Py_ssize_t* winners = out.winners
-    cdef double* distances = out.distances
-    for place in range(k):
-        for lane in range(n):
-            winners[chosen[lane] * k + place] = contest.leaders[place][lane]
+    unsettled &= present_lanes(&contest.tile)
+    write_leaders(contest, chosen, n, out)
     while unsettled:
         lane = lowest_bit(unsettled)
         unsettled &= unsettled - 1
-        podium = Podium(k, 0, out.winners + chosen[lane] * k, &keys[0])
+        podium = Podium(out.k, 0, out.winners + chosen[lane] * out.k, &keys[0])
         settle_lane(contest, <int>lane, row_at(rows, chosen[lane]), &podium)
-        contest.leaders[0][lane] = <int32_t>max(podium.units[0], 0)
-        contest.n_refused += podium.units[0] == OUT_OF_RANGE
-    if out.wanted == ROUGH_DISTANCES:
-        unmeasured = estimate_distances(contest, out.gaps, estimates) | contest.tile.wild
-        unmeasured &= present
-        for lane in range(n):
-            distances[chosen[lane]] = estimates[lane] * shrink
-    while unmeasured:
-        lane = lowest_bit(unmeasured)
-        unmeasured &= unmeasured - 1
-        at = chosen[lane] * k
-        podium = Podium(k, k, out.winners + at, out.distances + at)
-        measure_podium(search, row_at(rows, chosen[lane]), contest.values, &podium)
+        note_winner(contest, lane, podium.units[0])
+    write_distances(contest, rows, chosen, n, out)

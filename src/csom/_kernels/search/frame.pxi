@@ -76,14 +76,14 @@ cdef void fit_frame(
                 j += DLANES
         frexp(-d_least(d_sub(d_splat(0), extent)), &exponent)
         frame.gain = ldexp(1, min(-exponent, 400))
-    frame.narrows = space.metric != COSINE and width >= LANES
+    frame.narrows = space.metric != COSINE
     for j in range(space.padded):
         frame.factor[j] = space.factor[j] * frame.gain
     for j in range(width):
         frame.narrows &= 1e-20 < frame.factor[j] < 1e20 and (
             fabs(frame.centre[j]) * frame.factor[j] < 1e3
         )
-    for j in range(width if frame.narrows else 0):
+    for j in range(space.padded if frame.narrows else 0):
         frame.narrow_centre[j], frame.narrow_factor[j] = frame.centre[j], frame.factor[j]
         frame.centre[j] = frame.narrow_centre[j]
 

@@ -58,10 +58,12 @@ cdef inline double sorting_cost(
     return routing + 8 * TILE + 4 * width
 
 
-cdef inline bint could_prune(const Search* search, IndexKind kind, bint hinted) noexcept nogil:
+cdef inline bint could_prune(
+    const Search* search, IndexKind kind, bint hinted, double scan_steps
+) noexcept nogil:
     """False where the scan is so cheap that sorting the rows would take most of any gain."""
     cdef Py_ssize_t n_axes = 0 if kind == RAW else count_axes(search)
-    return screens_flat(search) or sorting_cost(search, n_axes, hinted) < 0.32 * scan_cost(search)
+    return screens_flat(search) or sorting_cost(search, n_axes, hinted) < 0.32 * scan_steps
 
 
 cdef double build_cost(const Search* search, IndexKind kind) noexcept nogil:

@@ -73,6 +73,19 @@ cdef inline inlined frame_columns(
         )
 
 
+cdef inline inlined store_transposed(vec* square, Py_ssize_t n, float* values) noexcept nogil:
+    """The first n features of LANES rows, or more."""
+    cdef Py_ssize_t j
+    if n <= LANES // 4:  # the compiler drops the shuffles that feed no store
+        transpose_vectors(square)
+        for j in range(LANES // 4):
+            v_store(values + j * TILE, square[j])
+    else:
+        transpose_vectors(square)
+        for j in range(LANES):
+            v_store(values + j * TILE, square[j])
+
+
 cdef inline inlined load_lanes(
     const Frame* frame, const char** sources, const double* shrinks, bint is_double, float* rows,
     float* values,
@@ -93,14 +106,24 @@ cdef inline inlined load_lanes(
         if j % LANES == 0 and j < width:
             transpose_square(rows + j - LANES, padded, values + (j - LANES) * TILE, TILE)
     j = padded - LANES
-    if width - j <= LANES // 4:  # the compiler drops the shuffles that feed no store
-        for lane in range(LANES):
-            columns[lane] = v_load(rows + lane * padded + j)
-        transpose_vectors(columns)
-        for lane in range(LANES // 4):
-            v_store(values + (j + lane) * TILE, columns[lane])
-    else:
-        transpose_square(rows + j, padded, values + j * TILE, TILE)
+    for lane in range(LANES):
+        columns[lane] = v_load(rows + lane * padded + j)
+    store_transposed(columns, width - j, values + j * TILE)
+
+
+cdef inline inlined load_short_lanes(
+    const Frame* frame, const char** sources, float* rows, float* values
+) noexcept nogil:
+    """load_float_lanes for rows that do not fill a vector."""
+    cdef Py_ssize_t width = frame.space.width, lane
+    cdef vec centre = v_load(frame.narrow_centre), factor = v_load(frame.narrow_factor)
+    cdef vec square[LANES]
+    for lane in range(LANES):
+        prefetch(sources[FETCH_AHEAD + lane])
+        square[lane] = v_load_first(<const float*>sources[lane], width)
+        square[lane] = v_mul(v_sub(centre, square[lane]), factor)
+        v_store(rows + lane * LANES, square[lane])
+    store_transposed(square, width, values)
 
 
 cdef inline inlined load_float_lanes(
@@ -145,6 +168,8 @@ cdef void load_tile(
         staging = tile.rows + first * frame.space.padded
         if rows.is_double:
             load_lanes(frame, sources + first, shrinks + first, True, staging, tile.values + first)
+        elif frame.narrows and rows.width < LANES:
+            load_short_lanes(frame, sources + first, staging, tile.values + first)
         elif frame.narrows:
             load_float_lanes(frame, sources + first, staging, tile.values + first)
         else:
@@ -159,8 +184,8 @@ cdef inline vec observed_gap(const float* row, const float* w) noexcept nogil:
     return v_max(v_abs(v_sub(v_load(row), v_load(w))), v_splat(0))
 
 
-cdef inline float score_unit(const Matrix* units, const float* row, Py_ssize_t unit) noexcept nogil:
-    """The squared distance from one row to one unit, skipping NaN."""
+cdef inline vec square_gaps(const Matrix* units, const float* row, Py_ssize_t unit) noexcept nogil:
+    """Lanes that add up to the squared distance from one row to one unit, skipping NaN."""
     cdef const float* w = units.values + unit * units.stride
     cdef vec totals[4]
     cdef vec gap
@@ -176,4 +201,31 @@ cdef inline float score_unit(const Matrix* units, const float* row, Py_ssize_t u
         gap = observed_gap(row + j, w + j)
         totals[0] = v_fma(gap, gap, totals[0])
         j += LANES
-    return v_total(v_add(v_add(totals[0], totals[1]), v_add(totals[2], totals[3])))
+    return v_add(v_add(totals[0], totals[1]), v_add(totals[2], totals[3]))
+
+
+cdef inline float score_unit(const Matrix* units, const float* row, Py_ssize_t unit) noexcept nogil:
+    return v_total(square_gaps(units, row, unit))
+
+
+cdef inline vec score_own_units(
+    const Matrix* units, const float* rows, const int32_t* own
+) noexcept nogil:
+    """The squared distances of LANES rows, each to a unit of its own."""
+    cdef vec sums[LANES]
+    cdef vec gap
+    cdef Py_ssize_t lane, half = LANES // 2
+    if units.stride == LANES:
+        for lane in range(LANES):
+            gap = observed_gap(rows + lane * LANES, units.values + own[lane] * LANES)
+            sums[lane] = v_mul(gap, gap)
+    else:
+        for lane in range(LANES):
+            sums[lane] = square_gaps(units, rows + lane * units.stride, own[lane])
+    while half:
+        for lane in range(half):
+            sums[lane] = v_add(
+                v_zip_low(sums[lane], sums[lane + half]), v_zip_high(sums[lane], sums[lane + half])
+            )
+        half //= 2
+    return sums[0]
