@@ -2,6 +2,7 @@
 
 import signal
 
+import dask.array as da
 import numpy as np
 import pytest
 from processes import linux_only, run_script
@@ -114,9 +115,30 @@ def test_other_data_is_refused(fit, rng, X, path):
     fit(som, X, 2)
     edited = X.copy()
     edited[1234, 2] += 0.001
-    for rows, weights in ((X[1:], None), (X[::-1], None), (edited, None), (X, rng.random(len(X)))):
+    turned = X.copy()
+    turned[100:130, 0] = X[100:130, 0][::-1]
+    for rows in (X[1:], X[::-1], edited, turned):
         with pytest.raises(ValueError, match="from a fit with another X"):
-            som.fit(rows, sample_weight=weights)
+            som.fit(rows)
+    with pytest.raises(ValueError, match="from a fit with another sample_weight"):
+        som.fit(X, sample_weight=rng.random(len(X)))
+
+
+def test_another_start_or_random_lattice_is_refused(fit, rng, X, path):
+    start = rng.normal(size=(16, 5))
+    first, second = (csom.Lattice((4, 4), "random", random_state=seed) for seed in (1, 2))
+    options = {"epochs": 5, "checkpoint": path, "init": start, "lattice": first}
+    fit(csom.SOM(**options), X, 2)
+    for change in ({"init": -start}, {"init": start[:, ::-1]}, {"lattice": second}):
+        with pytest.raises(ValueError, match=f"from a fit with another {next(iter(change))}"):
+            csom.SOM(**options | change).fit(X)
+
+
+def test_a_fit_resumes_on_the_same_rows_from_another_source(fit, X, path):
+    som = csom.SOM((4, 4), epochs=5, checkpoint=path)
+    for rows in (da.from_array(X, (701, 5)), sparse.csr_array(X)):
+        fit(som, X, 2)
+        assert fit(som, rows) == 3
 
 
 def test_other_files_are_neither_used_nor_lost(fit, X, path, monkeypatch):

@@ -88,6 +88,32 @@ def test_a_frame_keeps_its_names_gaps_and_index(X):
         found.predict(lazy[list("abcd")])
 
 
+def test_units_line_up_with_a_frame_whose_index_restarts_in_each_file(client, X, tmp_path):
+    for at, rows in enumerate(np.split(X, 4)):
+        pd.DataFrame(rows, columns=list("abcde")).to_csv(tmp_path / f"{at}.csv", index=False)
+    lazy = dd.read_csv(tmp_path / "*.csv")
+    som = csom.SOM((4, 4)).fit(lazy)
+    for units in (som.labels_, som.predict(lazy)):
+        joined = lazy.assign(unit=units).compute()
+        assert np.array_equal(joined["unit"], som.predict(joined))
+        assert set(som.predict(lazy[units == 3].compute())) == {3}
+
+
+def test_a_pickle_holds_no_rows(X):
+    som = csom.SOM((3, 3)).fit(da.from_array(X, (1000, 5)).map_blocks(lambda rows: rows))
+    content = pickle.dumps(som)
+    assert len(content) < X.nbytes / 50
+    assert np.array_equal(pickle.loads(content).predict(X), som.labels_.compute())
+
+
+def test_an_xarray_is_read_through_its_dask_array(X):
+    class Wrapper:
+        data, shape, dtype = da.from_array(X, (1000, 5)), X.shape, X.dtype
+        dims, chunks = ("row", "column"), data.chunks
+
+    assert not as_table(Wrapper()).local
+
+
 def test_predict_and_transform_compute_nothing_until_asked(X):
     som, calls = csom.SOM((3, 3)).fit(X), []
     lazy = da.from_array(X, (1000, 3)).map_blocks(lambda b: calls.append(1) or b, meta=X[:0])

@@ -53,7 +53,7 @@ class Spy:
         self._X, self.shape, self.dtype, self.reads = X, X.shape, X.dtype, []
 
     def __getitem__(self, span):
-        self.reads.append(span.stop - span.start)
+        self.reads.append(len(self._X[span]))
         return self._X[span]
 
 
@@ -93,7 +93,7 @@ def test_a_store_is_read_once_an_epoch_and_never_whole(rng):
         spy = Spy(X)
         csom.SOM((4, 4), init="random", epochs=epochs, compute_labels=False).fit(spy)
         assert max(spy.reads) < len(X) / 5
-        counts.append(sum(spy.reads) / len(X))
+        counts.append(round(sum(spy.reads) / len(X), 3))
     assert counts == [2, 5]  # one pass checks the values
 
 
@@ -102,6 +102,25 @@ def test_scattered_rows_come_back_in_the_order_asked(rng):
     for n in (0, 1, 50, 30_000):
         rows = rng.integers(len(X), size=n)
         assert np.array_equal(as_table(Spy(X)).take(rows), X[rows])
+
+
+@pytest.mark.parametrize("n_rows", [300, 20_000])
+def test_a_store_may_unpack_and_mask_its_slices_as_netcdf_does(rng, n_rows):
+    class Packed(Spy):
+        def __getitem__(self, span):
+            return np.ma.masked_equal(self._X[span], -999) * 0.001 + 1e6
+
+    X = rng.integers(-500, 500, (n_rows, 4), np.int16)
+    X[rng.random(X.shape) < 0.05] = -999
+    expected, found = (csom.SOM((4, 4), random_state=0).fit(r) for r in (Packed(X)[:], Packed(X)))
+    assert np.array_equal(found.codebook_, expected.codebook_)
+
+
+def test_a_store_of_three_axes_is_refused_unread():
+    spy = Spy(np.zeros((50, 40, 30)))
+    with pytest.raises(ValueError, match=r"its shape is \(50, 40, 30\)"):
+        csom.SOM().fit(spy)
+    assert not spy.reads
 
 
 def test_an_error_names_the_row_in_the_whole_file(rng, store):

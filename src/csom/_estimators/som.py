@@ -22,7 +22,7 @@ from csom._map import Map
 from csom._search import find_winners
 from csom._table import Table, as_table, is_dask
 from csom._training.batch import Batch, train_batch
-from csom._training.checkpoint import Checkpoint
+from csom._training.checkpoint import Checkpoint, digest
 from csom._training.columns import survey
 from csom._training.data import Data, prepare_data
 from csom._training.online import RATE_FLOOR, STEPS_PER_UNIT, Online, train_online
@@ -103,7 +103,7 @@ class SOM(Quantizer):
     map_ : Map
     codebook_ : array of shape (n_units, n_features)
     labels_ : array of shape (n_samples,)
-        What `predict` gives for the training rows; lazy if they are Dask's.
+        What `predict` gives for the training rows; lazy, and left out of a pickle, for Dask.
     history_ : array of shape (n_iter_,)
         For each epoch, the mean distance from its rows to their winners as it met them.
     n_iter_ : int
@@ -162,6 +162,10 @@ class SOM(Quantizer):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = self.metric in ("euclidean", "cosine")
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Lazy labels hold the training rows, or the way to them."""
+        return {name: value for name, value in super().__getstate__().items() if not is_dask(value)}
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Train a new map on the rows of X. NaN marks a missing value; y is ignored.
@@ -296,7 +300,8 @@ class SOM(Quantizer):
             "feature_weight": data.space.factor,
             "radius": radius.values(257),
             "learning_rate": rate.values(257),
-            "init": [0.0] if named_start else abs(codebook).sum(axis=1),
+            "init": [0.0] if named_start else digest(codebook),
+            "lattice": digest(lattice.positions),
         }
         checkpoint.claim(data, settings, curves)
 

@@ -52,7 +52,7 @@ class DaskTable(Table):
     ) -> Result:
         if not self.n_rows:
             return task(Table(np.empty((0, self.n_features)), self.names, self.name), weights, 1)
-        shared = delayed(_Parcel(task), traverse=False)  # sent once to each worker
+        shared = _share(task)
         results = [
             delayed(_run)(shared, chunk, part, span.start, self.names, self.name)
             for chunk, part, span in zip(
@@ -95,23 +95,15 @@ def map_rows(answer: Callable[[Table], Array], X: Any, names: Names) -> Any:
     """An answer for each row, lazily: a Series for a frame if each is one value, else an array."""
     X, model = _by_rows(X, names, "X")
     empty = answer(model)
-    shared = delayed(_Parcel(functools.partial(_answer, answer, names)), traverse=False)
+    ask = functools.partial(_answer, answer, names)
     if isinstance(X, da.Array):
-        axes = "ik"[: empty.ndim]
-        new_axes = dict(zip("k", empty.shape[1:], strict=False))
-        return da.blockwise(
-            _open, axes, shared, None, X, "ij", new_axes=new_axes, concatenate=True, meta=empty
-        )
-    import dask.dataframe as dd
-
-    parts = X.to_delayed()
+        shared, new_axes = _share(ask), dict(zip("k", empty.shape[1:], strict=False))
+        options = {"new_axes": new_axes, "concatenate": True, "meta": empty}
+        return da.blockwise(_open, "ik"[: empty.ndim], shared, None, X, "ij", **options)
+    # Only what map_partitions makes stays aligned with a frame whose index repeats.
     if empty.ndim == 1:
-        series = [delayed(_as_series)(shared, part) for part in parts]
-        return dd.from_delayed(series, _as_series(_Parcel(lambda _: empty), X._meta), X.divisions)
-    blocks = [delayed(_open)(shared, part) for part in parts]
-    return da.concatenate(
-        [da.from_delayed(b, (np.nan, empty.shape[1]), meta=empty) for b in blocks]
-    )
+        return X.map_partitions(functools.partial(_as_series, ask), meta=(None, empty.dtype))
+    return X.map_partitions(ask, meta=empty)
 
 
 class _Parcel:
@@ -119,6 +111,11 @@ class _Parcel:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
+
+
+def _share(function: Callable[..., Any]) -> Any:
+    """Sent once to each worker, and not with each task."""
+    return delayed(_Parcel(function), traverse=False)
 
 
 def _by_rows(X: Any, names: Names, name: str) -> tuple[Any, Table]:
@@ -162,5 +159,5 @@ def _open(parcel: _Parcel, rows: Any) -> Array:
     return parcel.function(rows)
 
 
-def _as_series(parcel: _Parcel, part: Any) -> Any:
-    return part._constructor_sliced(parcel.function(part), part.index)
+def _as_series(ask: Callable[[Any], Array], part: Any) -> Any:
+    return part._constructor_sliced(ask(part), part.index)

@@ -76,7 +76,7 @@ class Table:
         length = self.rows_in(_DIRECT_BYTES if self._direct else _PACKED_BYTES)
         if not self._direct:
             buffer = np.empty((min(length, self.n_rows), self.n_features), self.dtype)
-        for where in self._cut(length):
+        for where in self.cut(length):
             rows = self._values[where]
             if not self._direct:
                 rows = self._convert(rows, where, buffer[: len(rows)], n_threads)
@@ -125,7 +125,8 @@ class Table:
             self.refuse_out_of_range()
         return np.array([*moments, low, high, gaps])
 
-    def _cut(self, length: int) -> list[slice]:
+    def cut(self, length: int) -> list[slice]:
+        """All the rows, in runs of this length."""
         starts = range(0, self.n_rows, length)
         return [slice(start, min(start + length, self.n_rows)) for start in starts]
 

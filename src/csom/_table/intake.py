@@ -7,7 +7,7 @@ import numpy as np
 
 from csom._table.dense import Names, Table
 from csom._table.sparse import SparseTable
-from csom._table.stored import StoredTable, is_stored
+from csom._table.stored import StoredTable, is_large, is_store
 from csom._types import Array
 
 
@@ -28,26 +28,35 @@ def as_samples(X: Any, names: Names = None, name: str = "X") -> tuple[Table, boo
         return X, False
     found = None
     if not isinstance(X, np.ndarray):
+        if hasattr(X, "dims") and is_store(X) and getattr(X, "chunks", None):
+            X = X.data  # the Dask array inside an xarray
         if is_dask(X):
             from csom._table.dask import DaskTable
 
             return DaskTable(X, names, name), False
-        if is_stored(X):
-            return StoredTable(X, names, name), False
-        if not hasattr(X, "tocsr"):
+        if is_store(X):
+            _check_shape(X.shape, name)
+            if is_large(X):
+                return StoredTable(X, names, name), False
+            X = np.asanyarray(X[:])  # netCDF masks its fill values only in a slice
+        elif not hasattr(X, "tocsr"):
             X, found = _unwrap(X, names, name)
     single = X.ndim == 1
-    if X.ndim not in (1, 2):
-        raise ValueError(f"{name} must hold one sample in each row, but its shape is {X.shape}")
-    if X.shape[-1] == 0:
-        raise ValueError(
-            f"{name} has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required."
-        )
+    _check_shape(X.shape, name)
     X = X.reshape(1, -1) if single else X
     if X.dtype.kind not in "fiub":
         X = _to_numbers(X, found, name)
     kind = Table if isinstance(X, np.ndarray) else SparseTable
     return kind(X, found or names, name), single
+
+
+def _check_shape(shape: Sequence[int], name: str) -> None:
+    if len(shape) not in (1, 2):
+        raise ValueError(f"{name} must hold one sample in each row, but its shape is {shape}")
+    if shape[-1] == 0:
+        raise ValueError(
+            f"{name} has 0 feature(s) (shape={shape}) while a minimum of 1 is required."
+        )
 
 
 def is_dask(X: Any) -> bool:

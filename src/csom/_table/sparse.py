@@ -40,7 +40,7 @@ class SparseTable(Table):
     def spans(self, most_rows: int = 1 << 20) -> list[slice]:
         """Runs of rows with a bounded number of entries, on average."""
         per_row = 1 + len(self._entries) // max(self.n_rows, 1)
-        return self._cut(max(1, min(_BLOCK_ENTRIES // per_row, most_rows)))
+        return self.cut(max(1, min(_BLOCK_ENTRIES // per_row, most_rows)))
 
     def block(self, where: slice) -> engine.SparseBlock:
         starts = self._starts[where.start : where.stop + 1]
@@ -50,7 +50,7 @@ class SparseTable(Table):
         return iter(self._blocks)
 
     def blocks(self, n_threads: int = 1) -> Iterator[tuple[slice, Array]]:
-        for where in self._cut(self.visit_length):
+        for where in self.cut(self.visit_length):
             yield where, self.matrix[where].toarray()
 
     def take(self, rows: Indices) -> Array:

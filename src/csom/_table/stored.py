@@ -15,23 +15,27 @@ _MAX_READ_BYTES = 1 << 27  # to which a block grows so as to hold whole chunks
 _SKIP_BYTES = 1 << 16  # reading through a shorter gap costs less than a second read
 
 
-def is_stored(X: Any) -> bool:
-    """Whether X is a large 2-D array of numbers that is best read in slices."""
-    dtype, shape = getattr(X, "dtype", None), getattr(X, "shape", ())
+def is_store(X: Any) -> bool:
+    """Whether X is an array of numbers that gives its values by slices, as a frame does not."""
+    dtype = getattr(X, "dtype", None)
     return (
         isinstance(dtype, np.dtype)
         and dtype.kind in "fiub"
-        and len(shape) == 2
-        and math.prod(shape) * dtype.itemsize > _READ_BYTES
-        and not (hasattr(X, "tocsr") or hasattr(X, "columns"))
+        and len(getattr(X, "shape", ())) >= 2
+        and not hasattr(X, "tocsr")
     )
+
+
+def is_large(store: Any) -> bool:
+    return math.prod(store.shape) * store.dtype.itemsize > _READ_BYTES
 
 
 class StoredTable(Table):
     random_access = False
 
     def __init__(self, store: Any, names: Names, name: str) -> None:
-        self._describe(store.shape, store.dtype, names, name)
+        # netCDF unpacks small integers into floats, so the declared type may not be what comes.
+        self._describe(store.shape, np.asanyarray(store[0:1]).dtype, names, name)
         self._store = store
         chunks = getattr(store, "chunks", None)
         # A compressed chunk is decoded whole, so reads should neither split nor repeat one.
@@ -40,7 +44,7 @@ class StoredTable(Table):
         self._length = min(whole, max(1, _MAX_READ_BYTES // self.row_bytes))
 
     def blocks(self, n_threads: int = 1) -> Iterator[tuple[slice, Array]]:
-        spans = self._cut(self._length)
+        spans = self.cut(self._length)
         for span, piece in zip(spans, self._read_ahead(spans), strict=True):
             for where, rows in piece.blocks(n_threads):
                 yield slice(span.start + where.start, span.start + where.stop), rows

@@ -4,10 +4,10 @@ A resumed fit runs from the top with the first run's random numbers, but takes t
 the checkpoint from the file. So it plans, samples and stops just as an unbroken one does.
 """
 
+import functools
 import json
 import os
 import time
-import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,13 +16,14 @@ import numpy as np
 import csom
 from csom._formats import native
 from csom._formats.atomic import write_atomically
-from csom._training.data import Data
-from csom._types import Array
+from csom._table import Table
+from csom._training.data import Data, even_fractions
+from csom._types import Array, Floats
 
 State = dict[str, Array]
 
 _TIME_SHARE = 0.05  # of a fit, that writing may take
-_SPOT_CHECKS = 16  # rows, to notice the same ones in another order
+_PIECE_BYTES = 1 << 24
 
 
 class Checkpoint:
@@ -56,12 +57,10 @@ class Checkpoint:
     def claim(self, data: Data, settings: Mapping[str, Any], curves: Mapping[str, Any]) -> None:
         """Refuse the checkpoint of another fit. `curves` may differ by another CPU's rounding."""
         table, columns = data.table, data.columns
-        spots = table.select(data.spread_rows(_SPOT_CHECKS)).to_array()
-        spots[np.isnan(spots)] = np.inf  # NaN has many bit patterns
-        exact = {"X": [table.n_rows, table.names, zlib.crc32(spots.data)], **settings}
-        # Beside the range, so that the tolerance suits a mean near zero.
-        size = abs(columns.low) + abs(columns.high)
-        close = {"X": np.r_[columns.mean + 2 * size, columns.low, columns.high], **curves}
+        exact = {"X": [table.n_rows, table.names], **settings}
+        task = functools.partial(_sum_by_place, columns.low)
+        sums = table.fold(task, lambda parts: np.sum(parts, 0), data.weights, data.n_threads)
+        close = {"sample_weight": sums[:1], "X": np.r_[sums[1:], columns.low], **curves}
         for name, value in _plain(exact).items():
             if self._header.setdefault("settings", {}).setdefault(name, value) != value:
                 raise self._refusal(f"is from a fit with another {name}")
@@ -93,6 +92,27 @@ class Checkpoint:
         return ValueError(
             f"the checkpoint {self._path!r} {cause}: name another file, or delete it to start anew"
         )
+
+
+def digest(rows: Floats) -> Floats:
+    """A number for each row that changes with its values and their order, for `claim`."""
+    least = rows.min()
+    return np.r_[least, np.einsum("ij,j->i", rows - least, 1 + even_fractions(0, rows.shape[1]))]
+
+
+def _sum_by_place(low: Floats, table: Table, weights: Floats | None, n_threads: int) -> Floats:
+    """The weights' total, then the columns', with each row counted by a factor of its own.
+
+    So rows in another order give other totals, and the same rows in other chunks do not. All
+    terms are positive, which keeps rounding small beside the totals.
+    """
+    sums = np.zeros(1 + 2 * table.n_features)
+    for where in table.cut(max(1, _PIECE_BYTES // max(table.row_bytes, 32))):
+        factors = 1 + even_fractions(table.first_row + where.start, table.first_row + where.stop)
+        factors *= 1 if weights is None else weights[where]
+        sums[0] += factors.sum()
+        sums[1:] += table.select(where).column_totals(low, factors, n_threads)[:2].ravel()
+    return sums
 
 
 def _plain(value: Any) -> Any:

@@ -17,13 +17,17 @@ SCALES = ("standard", "range")
 DENSE_WIDTH = 8192  # features, up to which a few hundred sparse rows may be made dense
 
 
+def even_fractions(start: int, stop: int) -> Floats:
+    """Multiples of the golden ratio fill [0, 1) evenly, and share no period with the data."""
+    multiples = (np.arange(start, stop) + 0.5) * 0.6180339887498949
+    return multiples - np.floor(multiples)
+
+
 def spread_rows(n: int, n_rows: int, weights: Floats | None) -> Indices:
     """Up to n rows from all over a table, by weight. No seed is involved."""
     if weights is None and n_rows <= n:
         return np.arange(n_rows)
-    # Multiples of the golden ratio fill the range evenly, and share no period with the data.
-    fractions = (np.arange(n) + 0.5) * 0.6180339887498949
-    return _rows_at(fractions - np.floor(fractions), n_rows, weights)
+    return _rows_at(even_fractions(0, n), n_rows, weights)
 
 
 def _rows_at(fractions: Floats, n_rows: int, weights: Floats | None) -> Indices:
