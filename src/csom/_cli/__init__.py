@@ -18,6 +18,8 @@ _OPTION = re.compile(r"`(columns|ignore|format|encoding|separator|decimal|header
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
+    # Polars' allocator would keep the addresses of what it has freed, which a memory cap counts.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "retain:false")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -14,6 +14,7 @@ from csom._cli.inputs import read_measurements
 from csom._cli.outputs import PAGE_SUFFIXES, check_output
 from csom._cli.review import Review
 from csom._cli.rows import Rows
+from csom._map import Map
 from csom.cluster import segment
 from csom.report._findings import Findings
 from csom.report._page import write_page
@@ -24,29 +25,11 @@ _SCALES = {"standard": "standardised", "range": "scaled by their ranges", "none"
 def run(args: argparse.Namespace) -> None:
     _check_options(args)
     reader = None if args.target is None else target.TargetReader(args.target, args.task)
-    rows = read_measurements(args.data, args, args.one_hot or (), args.row_names, reader)
-    rows = features.with_one_hot(rows)
-    if not rows.X.shape[1]:
-        reasons = ", ".join(f"{name!r} ({why})" for name, why in list(rows.left_out.items())[:8])
-        raise ValueError(
-            f"{args.data!r} has no column to train on{reasons and ': ' + reasons}; "
-            "--columns and --one-hot choose some"
-        )
-
-    som, said, labelled = _estimator(args, rows), dict[str, str](), rows
-    X = rows.X if reader else rows.filled()
-    began = time.perf_counter()
-    if reader is None:
-        model = som.fit(X).map_
-    else:
-        goal = reader.target
-        model, said = target.train(som, X, goal, args.seed)
-        model = segment(model, X, args.clusters, n_jobs=args.jobs)
-        if goal.classes is not None:
-            labelled = replace(rows, label_name=goal.name, labels=(goal.classes, goal.values))
-    said["Map"] = f"{describe_lattice(model)}; features {_SCALES[args.scale]}"
-    said["Time"] = f"{time.perf_counter() - began:.3f} s to train and cluster"
-
+    rows = labelled = _read(args, reader)
+    goal = None if reader is None else reader.target
+    if goal and goal.classes is not None:
+        labelled = replace(rows, label_name=goal.name, labels=(goal.classes, goal.values))
+    model, said = _train(args, rows, goal)
     categories = {name: values.tolist() for name, (values, _) in rows.categories.items()}
     model = model.replace(
         feature_names=[*rows.feature_names, *features.one_hot_names(categories)],
@@ -55,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     if args.output:  # now, since the checkpoint is gone and the review takes another pass
         model.save(args.output)
     review = Review(model, labelled, args.jobs)
-    if reader is None and (voted := review.with_labels(model)):
+    if goal is None and (voted := review.with_labels(model)):
         model = voted
         if args.output:
             model.save(args.output)
@@ -86,6 +69,33 @@ def _check_options(args: argparse.Namespace) -> None:
         raise ValueError("a map has one set of labels: pass --label or --target, not both")
     if args.checkpoint is not None and args.target is not None:
         raise ValueError("a fit with --target takes no --checkpoint")
+
+
+def _read(args: argparse.Namespace, reader: target.TargetReader | None) -> Rows:
+    rows = read_measurements(args.data, args, args.one_hot or (), args.row_names, reader)
+    if not (rows.feature_names or rows.categories):
+        reasons = ", ".join(f"{name!r} ({why})" for name, why in list(rows.left_out.items())[:8])
+        raise ValueError(
+            f"{args.data!r} has no column to train on{reasons and ': ' + reasons}; "
+            "--columns and --one-hot choose some"
+        )
+    return features.with_one_hot(rows)
+
+
+def _train(
+    args: argparse.Namespace, rows: Rows, goal: target.Target | None
+) -> tuple[Map, dict[str, str]]:
+    """The map, and what there is to say of its training."""
+    som, X = _estimator(args, rows), rows.X if goal else rows.filled()
+    began = time.perf_counter()
+    if goal:
+        model, said = target.train(som, X, goal, args.seed)
+        model = segment(model, X, args.clusters, n_jobs=args.jobs)
+    else:
+        model, said = som.fit(X).map_, {}
+    said["Map"] = f"{describe_lattice(model)}; features {_SCALES[args.scale]}"
+    said["Time"] = f"{time.perf_counter() - began:.3f} s to train and cluster"
+    return model, said
 
 
 def _estimator(args: argparse.Namespace, rows: Rows) -> "csom.SOM":

@@ -1,7 +1,6 @@
 """All the rows of a file, with no more of them in memory than fit."""
 
 import collections
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -76,19 +75,19 @@ def has_values(rows: Array) -> Array:
 
 
 def gather(source: Source, chunks: Chunks, naming: str | None, hot: Sequence[str] = ()) -> Rows:
-    """`naming` and `hot` are among the chunks' columns of text."""
-    naming = None if naming is None else source.find([naming])[0]
-    cells, data = next(chunks)
-    feature_names = data.feature_names or ()
-    if source.array is not None and feature_names == source.names and not data.text:
-        if any(first_out_of_range(source.array[where]) for where in slices(source.array)):
-            collections.deque(chunks, 0)  # the reader says where
-        return Rows(source.array, feature_names, {}, source.place)
+    """`naming` and `hot` are among the chunks' columns of text.
 
+    An array that is wanted whole stays where it is.
+    """
+    naming = None if naming is None else source.find([naming])[0]
     X, lines, names, labels = Spool(), Lines(), Names(), Classes(MAX_LABELS)
     categories = {name: Classes(MAX_CATEGORIES) for name in source.find(hot)}
-    label_name = data.label_name
-    for cells, data in itertools.chain([(cells, data)], chunks):  # noqa: B020
+    label_name = None
+    for cells, data in chunks:
+        if source.array is not None and data.feature_names == source.names and not data.text:
+            if any(first_out_of_range(source.array[where]) for where in slices(source.array)):
+                collections.deque(chunks, 0)  # the reader says where
+            return Rows(source.array, source.names, {}, source.place)
         if data.labels is not None:  # SOM_PAK's rows need not all have a label
             labels.add(data.labels, X.n_rows)
             label_name = data.label_name
@@ -108,11 +107,11 @@ def gather(source: Source, chunks: Chunks, naming: str | None, hot: Sequence[str
             names.add(data.text[naming])
         lines.add(cells.lines)
         X.append(data.X)
-    for name in (name for name, classes in categories.items() if not classes.found):
-        raise ValueError(f"column {name!r} has no value for --one-hot")
+    if empty := [name for name, classes in categories.items() if not classes.found]:
+        raise ValueError(f"column {empty[0]!r} has no value for --one-hot")
     return Rows(
         X.array,
-        feature_names,
+        data.feature_names or (),
         data.left_out,
         source.place,
         lines,

@@ -23,7 +23,7 @@ MIN_ROWS = 10
 MAX_CLASSES = 500
 # A supervised map trains on a copy of its rows beside their targets, in memory.
 MAX_ROWS = 1_000_000
-MAX_VALUES = 50_000_000
+MAX_VALUES = 40_000_000
 _FEW_VALUES = 20  # up to this many whole numbers are taken for classes
 
 
@@ -113,7 +113,9 @@ def train(som: "csom.SOM", X: Array, target: Target, seed: int) -> tuple[Map, di
     held[rng.choice(known, len(known) // 5, replace=False)] = True
     said = {"Target": target.describe()}
     if len(rows) < n_filled:
-        said["Sample"] = f"the map learns from {count(len(rows), 'row')}, drawn from all the file"
+        said["Sample"] = (
+            f"the map learns from {len(rows):,} rows: an even draw, known targets first"
+        )
     said["Score"] = _score(model.fit(*table(rows[~held])), *table(rows[held]))
     trained = model.fit(*table(rows)).map_
     return trained.replace(metadata={"target": target.name, "prior": _prior(model)}), said

@@ -21,6 +21,7 @@ _MAX_FEATURES = 1000
 _MAX_CODEBOOK_VALUES = 1_200_000
 _MAX_LISTED = 200_000
 _MAX_SAMPLED = 20_000
+_MAX_SAMPLED_VALUES = 1 << 24
 _MAX_ODD = 50
 _REVEALING_SHARE = 0.25
 
@@ -64,7 +65,7 @@ class Findings:
         """Finds the `odd` rows, those that may be `listed`, the lone ones, and an even `sample`."""
         source, hits = self.map, self.hits
         self.listed_counts = fair_shares(hits, _MAX_LISTED)
-        n_sampled = min(hits.sum(), _MAX_SAMPLED)
+        n_sampled = min(hits.sum(), _MAX_SAMPLED, 1 + _MAX_SAMPLED_VALUES // source.n_features)
         places = [
             spread(hits, self.listed_counts),
             spread(hits, np.where(hits < FEW_ROWS, hits, 0)),

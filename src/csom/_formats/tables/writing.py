@@ -10,7 +10,6 @@ from csom._formats.tables.source import as_strings
 from csom._formats.text import CHUNK_VALUES
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
-SUFFIXES = (*SEPARATORS, ".parquet", ".xlsx")
 _FORMULA = r"^(\s*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|[\t\r])"
 _SIGNED_NUMBER = r"^ *[+-][-0-9.,'\p{Zs}\p{Sc}]*([0-9.][eE][+-]?[0-9]+)?%? *$"
 _SHEET = (1_048_575, 16_384)
