@@ -168,6 +168,14 @@ def test_a_column_is_what_all_its_rows_show(run, rng, name, values, reason):
     assert said == run("info a.csv", tiny=False)
 
 
+def test_read_data_goes_by_all_the_rows_too(run, monkeypatch):
+    notes = early_and_late(lambda n: "", lambda n: "felled", 2)
+    Path("a.csv").write_text("\n".join(["a,note", *(f"0.12345678,{note}" for note in notes)]))
+    monkeypatch.setattr(delimited, "BLOCK_CHARS", 1 << 13)
+    data = csom.io.read_data("a.csv")
+    assert data.X.shape == (N, 1) and data.labels.tolist() == [note or None for note in notes]
+
+
 def test_words_at_the_start_do_not_hide_a_column_of_numbers(run):
     values = early_and_late(lambda n: "unknown", str, 2000)
     Path("a.csv").write_text("\n".join(["a,x", *(f"0.12345678,{value}" for value in values)]))
