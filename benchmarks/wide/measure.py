@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 _BUDGET = 0.02  # seconds of repeats, after the first call
-_LONG = 0.25  # a call that takes longer gains little from a warm-up, so it is not repeated
+_LONG = 1.0  # a call that takes longer gains little from a warm-up, so it is not repeated
+_MUCH = 4e7  # bytes
 _LINUX = sys.platform == "linux"
 
 # A child's own resource usage would count the memory of the parent that it was forked from.
@@ -81,9 +82,12 @@ def cost_of(call: Callable[[], object]) -> Cost:
         _forget_peak()
         before = _own("VmRSS")
         first, result = timed()
-        peak = result.peak if isinstance(result, Exit) else max(_own("VmHWM") - before, 0)
+        if isinstance(result, Exit):  # each run is a new process, so nothing warms up
+            return Cost(first, result.peak)
+        peak = max(_own("VmHWM") - before, 0)
         del result
         times: list[float] = []
-        while first < _LONG and sum(times) < _BUDGET:
+        # On a virtual machine, memory that was never touched can make a call or two very slow.
+        while first < _LONG and (sum(times) < _BUDGET or (peak > _MUCH and len(times) < 2)):
             times.append(timed()[0])
     return Cost(min([first, *times]), peak)
