@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from sklearn.cluster import AgglomerativeClustering
 
 from csom._types import Array, Indices
 from csom.cluster._sample import Links, Sample
@@ -23,6 +22,8 @@ def group_units(sample: Sample, n_clusters: int | None) -> Indices:
     forest.join(n_clusters)
     groups = forest.groups(n_splits=max(0, n_clusters - len(forest.roots)))
     if len(forest.roots) > n_clusters:  # no links are left, so distance decides
+        from sklearn.cluster import AgglomerativeClustering
+
         centres = [sample.points[forest.members[root]].mean(axis=0) for root in forest.roots]
         groups = AgglomerativeClustering(n_clusters).fit_predict(centres)[groups]
     return _settle(sample, groups, n_clusters)

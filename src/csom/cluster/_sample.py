@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.decomposition import PCA
-from sklearn.utils.extmath import randomized_svd
 
 from csom._map import Map
 from csom._metric_map import with_vectors
@@ -90,6 +88,8 @@ class Sample:
         self.rows, self.codebook = space.normalise(rows), space.normalise(source.codebook)
         self.points = (self.rows * space.factor)[:, space.factor > 0]
         if min(self.points.shape) > _MAX_AXES and np.ptp(self.points, axis=0).any():
+            from sklearn.decomposition import PCA
+
             pca = PCA(_MAX_AXES, svd_solver="randomized", iterated_power=2, random_state=0)
             self.points = pca.fit_transform(self.points)
             if source.metric in ("euclidean", "cosine"):  # the axes keep these, at far less cost
@@ -100,6 +100,8 @@ class Sample:
 
     def _place_sparse(self, source: Map, table: Table) -> None:
         """The same for wide sparse rows, on their leading axes, as in latent semantic analysis."""
+        from sklearn.utils.extmath import randomized_svd
+
         space = source._space
         rows = space.normalise_sparse(table)
         rows.data *= space.factor[rows.indices]

@@ -1,12 +1,12 @@
-"""Giving each unit a cluster."""
+"""Giving each unit a cluster.
+
+scikit-learn takes a second to import, so this package does that only where it is needed.
+"""
 
 import warnings
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import has_fit_parameter
 
 from csom._checks import check_sample_weight, is_integer
 from csom._map import Map, as_map
@@ -51,6 +51,8 @@ def segment(
     sample = Sample(source, table, weights, n_jobs)
     count = None if n_clusters == "auto" else min(int(n_clusters), len(sample.units))
     if count is not None and count < n_clusters:
+        from sklearn.exceptions import ConvergenceWarning
+
         warnings.warn(
             f"n_clusters is {n_clusters}, but the rows lie on only {count} of the units, "
             f"so the map has {count} cluster(s)",
@@ -81,6 +83,9 @@ def check_n_clusters(value: Any, n_units: int) -> None:
 def _run_clusterer(
     clusterer: Any, source: Map, table: Table, weights: Floats | None, n_jobs: int | None
 ) -> Indices:
+    from sklearn.base import clone
+    from sklearn.utils.validation import has_fit_parameter
+
     options = {}
     if has_fit_parameter(clusterer, "sample_weight"):
         n = source.n_units
