@@ -164,6 +164,20 @@ def test_other_files_are_neither_used_nor_lost(fit, X, path, monkeypatch):
 
 
 @linux_only
+def test_a_kill_in_the_middle_of_a_write_leaves_nothing_in_the_end(tmp_path):
+    setup = """
+        import os
+        import numpy as np
+        import csom
+
+        som, X = csom.SOM((3, 3), epochs=3, checkpoint="state"), np.eye(20)
+    """
+    run_script(tmp_path, setup, "os.fsync = lambda file: os._exit(9)", "som.fit(X)", status=9)
+    assert len(list(tmp_path.iterdir())) == 2
+    assert run_script(tmp_path, setup, "som.fit(X)", "print(*os.listdir())") == ["script.py"]
+
+
+@linux_only
 def test_a_killed_process_resumes(tmp_path):
     setup = """
         import os, signal, threading, time

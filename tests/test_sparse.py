@@ -128,6 +128,18 @@ def test_a_map_answers_for_sparse_rows(rng):
     assert m.winner(rows[[7]]) == m.winner(sparse.coo_array(X[7])) == m.winner(X[7])
 
 
+@pytest.mark.parametrize("by", ["unit", "cluster"])
+def test_summaries_and_reports_of_sparse_rows(rng, by, tmp_path):
+    X = random_rows(rng, 500, 12, 0.3)
+    X[:, 3] += 1e6
+    rows, som = sparse.csr_array(X), csom.SOM((4, 4), n_clusters=3).fit(X)
+    found, expected = (csom.cluster.summarize(som, each, by) for each in (rows, X))
+    for name in ("sizes", "means", "deviations", "effects"):
+        np.testing.assert_allclose(getattr(found, name), getattr(expected, name), atol=1e-7)
+    csom.report.write(som, rows, tmp_path / "report.html")
+    assert (tmp_path / "report.html").stat().st_size > 10_000
+
+
 @pytest.mark.parametrize("metric", METRICS)
 def test_wide_rows_are_never_dense_and_their_topics_are_found(rng, metric):
     X, topics = documents(rng, 20_000, 100_000)  # 16 GB if dense

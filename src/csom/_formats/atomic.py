@@ -4,6 +4,7 @@ import contextlib
 import errno
 import os
 import stat
+import zlib
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -27,7 +28,7 @@ def open_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     if old is not None and not os.access(path, os.W_OK):  # renaming would not ask
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), os.fspath(path))
     target = os.path.realpath(path)  # a symbolic link keeps pointing at the file
-    draft = os.path.join(os.path.dirname(target), f".csom-{os.urandom(8).hex()}.tmp")
+    draft = f"{_draft_stem(target)}{os.urandom(8).hex()}.tmp"
     try:
         with open(draft, "xb") as file:
             if old is not None:
@@ -43,6 +44,19 @@ def open_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     finally:
         with contextlib.suppress(OSError):
             os.remove(draft)
+
+
+def remove_drafts(path: str | os.PathLike[str]) -> None:
+    """Those that killed writers of this path have left. Nobody else may be writing it."""
+    folder, stem = os.path.split(_draft_stem(os.path.realpath(path)))
+    for name in os.listdir(folder):
+        if name.startswith(stem) and name.endswith(".tmp"):
+            os.remove(os.path.join(folder, name))
+
+
+def _draft_stem(target: str) -> str:
+    folder, name = os.path.split(target)  # the name itself may be too long to add to
+    return os.path.join(folder, f".csom-{zlib.crc32(os.fsencode(name)):08x}-")
 
 
 def _inherit_access(draft: str, old: os.stat_result) -> None:

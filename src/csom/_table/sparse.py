@@ -49,6 +49,10 @@ class SparseTable(Table):
     def native_blocks(self, n_threads: int) -> Iterator[tuple[slice, engine.SparseBlock]]:
         return iter(self._blocks)
 
+    def slices(self) -> Iterator[tuple[slice, Any]]:
+        """Blocks as SciPy's own matrices."""
+        return ((where, self.matrix[where]) for where in self.spans())
+
     def blocks(self, n_threads: int = 1) -> Iterator[tuple[slice, Array]]:
         for where in self.cut(self.visit_length):
             yield where, self.matrix[where].toarray()

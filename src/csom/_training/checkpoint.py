@@ -15,7 +15,7 @@ import numpy as np
 
 import csom
 from csom._formats import native
-from csom._formats.atomic import write_atomically
+from csom._formats.atomic import remove_drafts, write_atomically
 from csom._table import Table
 from csom._training.data import Data, even_fractions
 from csom._types import Array, Floats
@@ -85,6 +85,7 @@ class Checkpoint:
         self._write_at = began + (time.monotonic() - began) / _TIME_SHARE
 
     def remove(self) -> None:
+        remove_drafts(self._path)
         if os.path.isfile(self._path):
             os.remove(self._path)
 

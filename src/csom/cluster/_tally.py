@@ -10,6 +10,7 @@ from csom._checks import VALUE_LIMIT
 from csom._labels import look_up
 from csom._map import Map
 from csom._table import Table
+from csom._table.sparse import SparseTable
 from csom._types import Array, Indices
 
 Labels = tuple[Array, Array]  # the distinct labels, and each row's place among them or -1
@@ -21,8 +22,11 @@ _SUMMED_VALUES = 1 << 17
 def search_blocks(
     source: Map, table: Table, search: Callable[[Array], T]
 ) -> Iterator[tuple[slice, Array, T]]:
-    """Consecutive rows, with where they lie and what a search of the map finds for them."""
-    for where, rows in table.blocks():
+    """Consecutive rows, with where they lie and what a search of the map finds for them.
+
+    Sparse rows stay sparse.
+    """
+    for where, rows in table.slices() if isinstance(table, SparseTable) else table.blocks():
         try:
             found = search(rows)
         except ValueError:
@@ -55,6 +59,9 @@ class Tally:
         if self.labels is not None:
             self.label_hits += sparse_counts(winners, n_units, self.labels[1][where], n_labels)
         places, n = look_up(self.owners, winners, -1) + 1, self._moments.shape[1]
+        if self.table.sparse:
+            self._add_sparse_moments(rows, places)
+            return
         step = max(n, _SUMMED_VALUES // rows.shape[1])
         for start in range(0, len(rows), step):
             self._add_moments(rows[start : start + step], places[start : start + step])
@@ -87,6 +94,20 @@ class Tally:
             counts += adder @ seen
         sums += adder @ values
         squares += adder @ np.square(values, out=values)
+
+    def _add_sparse_moments(self, rows: Any, places: Indices) -> None:
+        """The stored entries, and then the zeros of each owner and feature in one go."""
+        counts, sums, squares = self._moments
+        cells = np.repeat(places * rows.shape[1], np.diff(rows.indptr)) + rows.indices
+        values = rows.data - self.origin[rows.indices]
+        stored, first, second = (
+            np.bincount(cells, terms, counts.size).reshape(counts.shape)
+            for terms in (None, values, values**2)
+        )
+        sizes = np.bincount(places, minlength=len(counts))[:, None]
+        counts += sizes
+        sums += first - (sizes - stored) * self.origin
+        squares += second + (sizes - stored) * self.origin**2
 
 
 def sparse_counts(owners: Indices, n_owners: int, codes: Array, n_codes: int) -> Any:

@@ -75,7 +75,8 @@ class Findings:
         blocks = search_blocks(source, self.table, lambda rows: source.winners(rows, 1, True))
         for where, rows, (winners, oddness) in blocks:
             placed.add(where, winners)
-            source._complete(rows, oddness)
+            if not self.table.sparse:
+                source._complete(rows, oddness)
             # Mostly the nearest unit with company is the winner.
             others = np.flatnonzero(~is_crowded[winners] | (source.bias is not None))
             oddness[others] = self.crowded.novelty(rows[others])
