@@ -16,7 +16,7 @@ from sklearn.cluster import KMeans
 
 import csom
 from csom import selforg
-from wide.case import UNITS, Job
+from wide.case import Job
 
 N_CLASSES = 7
 N_SAMPLES = 1000  # of the jobs that take one sample at a time
@@ -35,7 +35,7 @@ class Size:
         return replace(self, rows=round(share * self.rows))
 
     def __str__(self) -> str:
-        return f"{self.rows:,} rows of {self.features} features, on {self.units} {UNITS}"
+        return f"{self.rows:,} rows of {self.features} features, on about {self.units} units"
 
 
 SMALL, USUAL = Size(300, 30, 6), Size(20_000, 252, 24)
