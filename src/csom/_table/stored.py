@@ -10,7 +10,7 @@ import numpy as np
 from csom._table.dense import Names, Table
 from csom._types import Array, Indices
 
-_READ_BYTES = 1 << 25  # of a block; a smaller array is read whole
+_READ_BYTES = 1 << 23  # of a block; a smaller array is read whole
 _MAX_READ_BYTES = 1 << 27  # to which a block grows so as to hold whole chunks
 _SKIP_BYTES = 1 << 16  # reading through a shorter gap costs less than a second read
 
