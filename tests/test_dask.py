@@ -109,7 +109,7 @@ def test_a_pickle_holds_no_rows(X):
 def test_an_xarray_is_read_through_its_dask_array(X):
     class Wrapper:
         data, shape, dtype = da.from_array(X, (1000, 5)), X.shape, X.dtype
-        dims, chunks = ("row", "column"), data.chunks
+        coords, chunks = None, data.chunks
 
     assert not as_table(Wrapper()).local
 

@@ -64,7 +64,7 @@ def test_the_stated_limits_are_those_of_the_code():
         "Neurons": ["selforg._distances:MAX_TABLE_NEURONS"],
         "Labels times": ["cluster._summary:_MAX_COUNTS"],
         "Planes": ["plot._planes:_MAX_PLANES"],
-        "Units of a report": ["report._page:MAX_UNITS"],
+        "Units of a report": ["report._findings:MAX_UNITS"],
         "Classes": ["_cli.target:MAX_CLASSES"],
         "Values of": ["_cli.features:MAX_CATEGORIES"],
         "A written Excel": value("_formats.tables.writing:_SHEET"),

@@ -28,7 +28,7 @@ def as_samples(X: Any, names: Names = None, name: str = "X") -> tuple[Table, boo
         return X, False
     found = None
     if not isinstance(X, np.ndarray):
-        if hasattr(X, "dims") and is_store(X) and getattr(X, "chunks", None):
+        if hasattr(X, "coords") and is_store(X) and X.chunks:
             X = X.data  # the Dask array inside an xarray
         if is_dask(X):
             from csom._table.dask import DaskTable

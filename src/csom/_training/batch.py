@@ -20,7 +20,7 @@ _WIDE_HINTS = 1 << 22  # rows whose last winners are kept as the search takes th
 _HINT_BYTES = 1 << 28  # more rows keep them in a narrow type, and past this, not at all
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outcome:
     """Of a pass over some rows. Its size does not depend on their number, unless it watches."""
 
@@ -31,7 +31,7 @@ class Outcome:
     distances: list[Floats]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Pass:
     """One epoch's work on any run of rows, wherever they are: threads, files and Dask share it."""
 
@@ -45,7 +45,7 @@ class Pass:
     watch: int  # report on every row whose number is a multiple of this; on none if 0
 
     def __call__(self, table: Table, weights: Floats | None, n_threads: int) -> Outcome:
-        measure, codebook = self.space.measure, np.require(self.codebook, None, ["C", "A"])
+        measure, codebook = self.space.measure, _own(self.codebook)
         kind = engine.SparseSearcher if table.sparse else engine.Searcher
         searcher = kind(measure, codebook, None, n_threads)
         tally = engine.Tally(measure, len(codebook), table.n_rows, self.gaps)
@@ -134,9 +134,9 @@ class Batch:
         )
 
 
-def _own(sums: Floats) -> Floats:
+def _own(values: Floats) -> Floats:
     """What came from another process may be read-only, or lie at an odd address."""
-    return sums if sums.flags.carray else sums.copy()
+    return values if values.flags.carray else values.copy()
 
 
 def _room_for_hints(table: Table, n_units: int) -> Array | None:

@@ -56,7 +56,9 @@ cdef class Geometry:
 def aligned_zeros(Py_ssize_t n_rows, Py_ssize_t width):
     """Float64 rows that start on cache lines, widened to whole vectors."""
     width = round_up(width, DLANES)
-    cdef cnp.ndarray store = np.zeros(n_rows * width + ALIGNMENT // 8)
+    cdef cnp.ndarray store = np.empty(n_rows * width + ALIGNMENT // 8)
+    # Not np.zeros: its fresh pages would fault twice, when a sum is read and when it is written.
+    memset(cnp.PyArray_DATA(store), 0, cnp.PyArray_NBYTES(store))
     cdef Py_ssize_t skip = (<char*>align(cnp.PyArray_DATA(store)) - cnp.PyArray_BYTES(store)) // 8
     return store[skip:skip + n_rows * width].reshape(n_rows, width)
 
