@@ -7,7 +7,7 @@ ISAS = $(shell $(BIN)/python -c 'import csom._kernels as k; print(*k.AVAILABLE_I
 
 OTHER_BUILDS := clang no-openmp portable python free-threaded aarch64
 
-.PHONY: demo docs pictures test test-checked lint bench build wheel test-wheel clean
+.PHONY: demo docs pictures test test-checked lint bench bench-wide build wheel test-wheel clean
 .PHONY: $(addprefix test-,$(OTHER_BUILDS))
 
 demo: build
@@ -62,6 +62,11 @@ lint: $(VENV)/.ready
 # The peers get an environment of their own: they bring PyTorch and Numba.
 bench: build .venv-bench/.ready
 	PYTHONPATH=src .venv-bench/bin/python benchmarks/goals.py $(ARGS)
+
+# Every public feature. ARGS takes patterns, such as ARGS='^selforg/ Map.winners'.
+bench-wide: build
+	$(BIN)/python -m pip install --quiet minisom
+	PYTHONPATH=benchmarks $(BIN)/python -m wide $(ARGS)
 
 build: $(VENV)/.built
 

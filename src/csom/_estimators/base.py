@@ -8,9 +8,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from csom._config import thread_count
 from csom._labels import look_up
 from csom._map import Map
 from csom._table import Table, as_table, is_dask
+from csom._training.data import Data, prepare_data
 from csom._types import Array, Floats, Indices
 from csom.metrics import quantization_error
 
@@ -19,6 +21,10 @@ class MapEstimator(BaseEstimator):
     """An estimator whose whole fitted model is `map_`."""
 
     map_: Map
+    metric: str
+    p: float
+    scale: str | None
+    feature_weight: Any
     n_jobs: int | None
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -34,6 +40,11 @@ class MapEstimator(BaseEstimator):
         """The fitted map's vectors, one row for each unit, in the data's own units."""
         check_is_fitted(self)
         return self.map_.codebook
+
+    def _survey(self, table: Table, weights: Floats | None) -> Data:
+        """The rows to train on, in the space that the parameters describe."""
+        settings = (self.metric, self.p, self.scale, self.feature_weight)
+        return prepare_data(table, weights, thread_count(self.n_jobs), *settings)
 
     def _adopt(self, trained: Map, **attributes: Any) -> None:
         """Replace the fitted state in one go, so that a failed fit leaves the old one."""

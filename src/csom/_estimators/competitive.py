@@ -36,7 +36,7 @@ from csom._training.competition.remedies import (
     usual_steps,
 )
 from csom._training.competition.watch import Watch
-from csom._training.data import Data, need_dense, prepare_data
+from csom._training.data import Data, need_dense
 from csom._training.order import shuffled_rows
 from csom._training.progress import Progress
 from csom._training.schedule import Schedule
@@ -169,7 +169,7 @@ class CompetitiveLayer(ClusterMixin, Quantizer):
         tol, rng = check_number("tol", self.tol), make_generator(self.random_state)
         table = as_table(X)
         weights = check_sample_weight(sample_weight, table.n_rows)
-        data = self._prepare(table, weights)
+        data = self._survey(need_dense(table), weights)
         if table.n_rows < n_units:
             raise ValueError(f"X has n_samples={table.n_rows}, fewer than n_clusters={n_units}")
         n_rows = table.n_rows if weights is None else int(np.count_nonzero(weights))
@@ -219,7 +219,7 @@ class CompetitiveLayer(ClusterMixin, Quantizer):
             if current.unobserved is not None:
                 current = current.replace(unobserved=current.unobserved & ~data.columns.observed)
         else:
-            data, rng = self._prepare(table, weights), make_generator(self.random_state)
+            data, rng = self._survey(need_dense(table), weights), make_generator(self.random_state)
             course = begin_course(data, self._start(data, draw_pool(data, n_units, rng), rng))
             current = data.make_map(course.codebook, None)
             stream = _Stream(course, Watch(np.full(course.codebook.shape, np.nan)), rng)
@@ -248,10 +248,6 @@ class CompetitiveLayer(ClusterMixin, Quantizer):
         np.put_along_axis(output, units, interpolation_weights(distances), axis=1)
         output[units[:, 0] < 0] = np.nan
         return output
-
-    def _prepare(self, table: Table, weights: Floats | None) -> Data:
-        settings = (self.metric, self.p, self.scale, self.feature_weight)
-        return prepare_data(need_dense(table), weights, thread_count(self.n_jobs), *settings)
 
     def _plan(self, n_steps: int) -> Plan:
         if self.remedy is not None:

@@ -5,13 +5,12 @@ from typing import Any, Self
 import numpy as np
 
 from csom._checks import check_choice, check_count, check_number, make_generator
-from csom._config import thread_count
 from csom._estimators.supervised_base import Labels, MapClassifier
 from csom._kernels import engine
 from csom._lattice import MAX_UNITS, Lattice
 from csom._map import Map, interpolation_weights
 from csom._table import Table
-from csom._training.data import Data, prepare_data
+from csom._training.data import Data
 from csom._training.lvq import RULES, class_prototypes, rows_of_each_class, train_lvq
 from csom._training.progress import Progress
 from csom._training.schedule import Schedule
@@ -174,8 +173,7 @@ class LVQ(MapClassifier):
         used = labels.codes >= 0
         if not used.all():
             weights = np.where(used, 1.0 if weights is None else weights, 0.0)
-        settings = (self.metric, self.p, self.scale, self.feature_weight)
-        data = prepare_data(table, weights, thread_count(self.n_jobs), *settings)
+        data = self._survey(table, weights)
         if data.weights is not None:
             used = data.weights > 0
         if data.columns.gaps:

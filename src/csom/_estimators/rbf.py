@@ -25,7 +25,7 @@ from csom._parts import check_vectors
 from csom._table import Table, as_table, column_names
 from csom._training import radial
 from csom._training.blas import in_blocks, serial_blas
-from csom._training.data import Data, prepare_data
+from csom._training.data import Data
 from csom._training.layers import LAYERLESS_METRICS, indicators, join_layers
 from csom._types import Array, Floats, Indices
 
@@ -106,10 +106,6 @@ class RBFNetwork(MapEstimator):
             ]
         return centres, widths, tasks, found
 
-    def _prepare(self, table: Table, weights: Floats | None) -> Data:
-        settings = (self.metric, self.p, self.scale, self.feature_weight)
-        return prepare_data(table, weights, thread_count(self.n_jobs), *settings)
-
     def _place_centres(self, data: Data, labels: Labels | None) -> Map:
         """A competitive layer's neurons. With the classes as a second layer, each keeps to one."""
         n_centres = check_count("n_centers", self.n_centers, MAX_CENTERS)
@@ -148,7 +144,7 @@ class RBFNetwork(MapEstimator):
     def _find_centres(self, table: Table, weights: Floats | None, labels: Labels | None) -> Map:
         given = self.centers
         if given is None:
-            return self._place_centres(self._prepare(table, weights), labels)
+            return self._place_centres(self._survey(table, weights), labels)
         if hasattr(given, "fit") and not hasattr(given, "map_"):
             given = clone(given).fit(table, sample_weight=weights)
         if isinstance(given, Map) or hasattr(given, "fit"):
@@ -158,7 +154,7 @@ class RBFNetwork(MapEstimator):
             return found.replace(feature_names=found.feature_names or table.names)
         vectors = check_vectors(given, "centers", table.names)
         _check_features(vectors.shape[1], table)
-        return self._prepare(table, weights).make_map(vectors, None)
+        return self._survey(table, weights).make_map(vectors, None)
 
     def _find_widths(
         self, centres: Map, table: Table, tasks: Sequence[radial.Task], alpha: float | None

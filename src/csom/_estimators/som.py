@@ -24,7 +24,7 @@ from csom._table import Table, as_table, is_dask
 from csom._training.batch import Batch, train_batch
 from csom._training.checkpoint import Checkpoint, digest
 from csom._training.columns import survey
-from csom._training.data import Data, prepare_data
+from csom._training.data import Data
 from csom._training.online import RATE_FLOOR, STEPS_PER_UNIT, Online, train_online
 from csom._training.order import shuffled_rows
 from csom._training.progress import Progress
@@ -275,9 +275,7 @@ class SOM(Quantizer):
         return sum(shares), shares
 
     def _prepare(self, table: Table, sample_weight: Any) -> Data:
-        weights = check_sample_weight(sample_weight, table.n_rows)
-        settings = (self.metric, self.p, self.scale, self.feature_weight)
-        return prepare_data(table, weights, thread_count(self.n_jobs), *settings)
+        return self._survey(table, check_sample_weight(sample_weight, table.n_rows))
 
     def _claim(
         self,

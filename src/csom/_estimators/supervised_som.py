@@ -13,7 +13,6 @@ from csom._estimators.supervised_base import MapClassifier, MapRegressor
 from csom._lattice import Lattice
 from csom._map import Map, interpolation_weights
 from csom._table import Table
-from csom._training.data import prepare_data
 from csom._training.layers import LAYERLESS_METRICS, indicators, join_layers
 from csom._training.outputs import blend, calibrate
 from csom._types import Array, Floats, Indices
@@ -105,8 +104,7 @@ class SupervisedSOM(MapEstimator):
         if not target_weight:
             som = self._som().fit(table, sample_weight=weights)
             return som, som.map_, som.labels_
-        settings = (self.metric, self.p, self.scale, self.feature_weight)
-        data = prepare_data(table, weights, n_threads, *settings)
+        data = self._survey(table, weights)
         joined, factor = join_layers(data, targets(), target_weight)
         som = self._som(
             scale=None,

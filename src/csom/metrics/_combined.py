@@ -3,15 +3,13 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
+from scipy.sparse import csr_array
 
 from csom._config import thread_count
+from csom._kernels import engine
 from csom._map import Map, as_map
 from csom._types import Floats, Indices
 from csom.metrics._winners import mean_over_rows, quantization_error
-
-_BLOCK_VALUES = 1 << 21
 
 
 def combined_error(map: Any, X: Any, sample_weight: Any = None, n_jobs: int | None = None) -> float:
@@ -32,20 +30,7 @@ def combined_error(map: Any, X: Any, sample_weight: Any = None, n_jobs: int | No
 
 
 def _path_lengths(source: Map, first: Indices, second: Indices, n_threads: int) -> Floats:
-    lattice, n = source._need_lattice("combined_error"), source.n_units
-    paired, edges = source._space.paired, lattice.edges()
-    lengths = paired(source.codebook, *edges, n_threads)
+    edges, n = source._need_lattice("combined_error").edges(), source.n_units
+    lengths = source._space.measure.paired(source.codebook, *edges, n_threads)
     ends = np.concatenate(edges), np.concatenate(edges[::-1])
-    net = sparse.csr_matrix((np.tile(lengths, 2), ends), (n, n))
-    paths = paired(source.codebook, first, second, n_threads)
-    # No detour is shorter than an edge, except by cosine, which breaks the triangle inequality.
-    paths[~lattice.adjacent(first, second) | (source.metric == "cosine")] = np.inf
-    step = max(1, _BLOCK_VALUES // n)
-    for limit in (4 * lengths.mean(), 16 * lengths.mean(), np.inf):  # most ways are short
-        wanted = np.flatnonzero(np.isinf(paths))
-        origins, places = np.unique(first[wanted], return_inverse=True)
-        for start in range(0, len(origins), step):
-            found = dijkstra(net, indices=origins[start : start + step], limit=limit)
-            here = slice(*places.searchsorted([start, start + step]))
-            paths[wanted[here]] = found[places[here] - start, second[wanted[here]]]
-    return paths
+    return engine.path_lengths(csr_array((np.tile(lengths, 2), ends), (n, n)), first, second)

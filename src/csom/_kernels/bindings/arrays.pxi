@@ -75,6 +75,8 @@ cdef class Measure:
         cdef void* values = as_buffer(out, cnp.NPY_FLOAT if narrow else cnp.NPY_DOUBLE, rows.n * n)
         cdef Py_ssize_t length = n_threads * round_up(1 + (1 << 23) // (1 + n * rows.width), BAND)
         while start < rows.n and status == 0:
+            if rows.n - start - length < HELD_ROWS:  # on their own, so few would round differently
+                length = rows.n - start
             part = slice_rows(&rows, start, length)
             with nogil:
                 if narrow:
