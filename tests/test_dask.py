@@ -99,6 +99,15 @@ def test_units_line_up_with_a_frame_whose_index_restarts_in_each_file(client, X,
         assert set(som.predict(lazy[units == 3].compute())) == {3}
 
 
+def test_a_regressor_takes_a_dask_series_as_its_target(X):
+    frame = pd.DataFrame(X, columns=list("abcde"))
+    expected, found = (
+        csom.SOMRegressor((4, 4), random_state=0).fit(rows, rows["a"]).predict(rows)
+        for rows in (frame, dd.from_pandas(frame, npartitions=3))
+    )
+    np.testing.assert_allclose(found, expected, atol=1e-9)
+
+
 def test_a_pickle_holds_no_rows(X):
     som = csom.SOM((3, 3)).fit(da.from_array(X, (1000, 5)).map_blocks(lambda rows: rows))
     content = pickle.dumps(som)

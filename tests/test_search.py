@@ -242,3 +242,23 @@ def test_rounding_errors_that_all_point_one_way_are_covered(rng):
     X = rng.uniform(-1, 1, (200_000, 2))
     X = X[(reference.winners(reference.distances(X, W)) % 8 > 1) | (rng.random(len(X)) < 0.2)]
     assert_array_equal(csom.Map(W).winners(X), reference.winners(reference.distances(X, W)))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "hamming"])
+@pytest.mark.parametrize(("n_units", "n_features"), [(16, 3), (33, 20), (150, 140)])
+def test_biases_that_nearly_cancel_the_distances(rng, metric, n_units, n_features):
+    W, X = (rng.normal(size=(n, n_features)).round(1) for n in (n_units, 200))
+    X[1::3, 0] = np.nan
+    factor = rng.integers(1, 9, n_features) / 10
+    D = reference.distances(X, W, metric, factor=factor)
+    m = csom.Map(W, metric=metric, feature_weight=factor, bias=D[0])  # all tie for the first row
+    for k in (1, 3, 12):
+        assert_array_equal(m.winners(X, k), reference.winners(D - D[0], k))
+    assert m.winner(X[0], return_distance=True) == (0, D[0, 0])
+
+
+@pytest.mark.parametrize(("n_units", "k"), [(9, 9), (40, 17), (300, 16), (300, 64), (1500, 256)])
+@pytest.mark.parametrize("change", [duplicates, ties, one_distant_unit, all_units_alike])
+def test_many_winners(rng, n_units, k, change):
+    W, X = change(rng, rng.normal(size=(n_units, 5)), rng.normal(size=(60, 5)))
+    assert_array_equal(csom.Map(W).winners(X, k), reference.winners(reference.distances(X, W), k))

@@ -16,7 +16,7 @@ from csom._estimators.base import MapEstimator
 from csom._labels import encode_labels
 from csom._map import Map
 from csom._parts import as_labels
-from csom._table import Table, as_table, column_names
+from csom._table import Table, as_table, column_names, is_dask
 from csom._training.data import need_dense
 from csom._types import Array, Floats, Indices
 
@@ -189,6 +189,7 @@ def _encode(y: Array, n_rows: int) -> tuple[Array, Indices]:
 
 def _as_columns(y: Any, n_rows: int) -> tuple[Floats, bool]:
     _require(y)
+    y = y.compute() if is_dask(y) else y
     if column_names(y) is None:
         y = np.asanyarray(y)
     flat = len(y.shape) == 1

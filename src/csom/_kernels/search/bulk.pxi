@@ -250,6 +250,8 @@ cdef inline double row_cycles(const Search* search, Py_ssize_t k) noexcept nogil
     cdef double cycles = 20 + search.space.width + scan_cost(search) / TILE
     if search.space.metric == MINKOWSKI or search.space.metric == COSINE:
         cycles *= 4
+    if search.double_lanes != NULL:
+        return 6 * cycles
     return cycles if search.screens and k <= MAX_TILE_K else 16 * cycles
 
 

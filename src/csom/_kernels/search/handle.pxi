@@ -4,6 +4,8 @@
 cdef enum:
     MAX_TILE_K = 8  # a tile ranks this many winners; more are found row by row
     MAX_ENTRANTS = 2048  # units whose scores a tile keeps for close calls
+    DOUBLE_BLOCKS = 4  # vectors of float64 units that are scored together
+    DOUBLE_GROUP = DOUBLE_BLOCKS * DLANES
 
 cdef enum IndexKind:
     RAW  # boxes around the units' own features
@@ -28,6 +30,9 @@ cdef struct Search:
     float rounding  # relative error of a float32 sum over the features
     float stretch  # of a sum of gaps; see gap_slack
     float floor  # absolute error, from underflow in either precision
+    double* double_lanes  # without screens: DOUBLE_GROUP units at a time, feature by feature
+    double* padded_bias  # minus infinity past the last unit
+    double greatest_bias  # in size
     Index* indexes[3]  # by IndexKind; NULL until it will pay
     double cycles_scanned  # work done without an index
 
@@ -135,6 +140,23 @@ cdef void lay_out_units(Search* search, int n_threads) noexcept nogil:
     set_error_bounds(search)
 
 
+cdef void lay_out_doubles(Search* search) noexcept nogil:
+    cdef Py_ssize_t n = search.n_units, width = search.space.width, unit, j, lane
+    cdef Py_ssize_t n_padded = round_up(n, DOUBLE_GROUP)
+    search.double_lanes = take_doubles(&search.arena, n_padded * width)
+    search.padded_bias = take_doubles(&search.arena, n_padded)
+    for unit in range(0 if search.arena.failed else n_padded):
+        lane = unit % DOUBLE_GROUP
+        for j in range(width):
+            search.double_lanes[(unit - lane) * width + j * DOUBLE_GROUP + lane] = (
+                search.codebook[min(unit, n - 1) * width + j]
+            )
+        search.padded_bias[unit] = 0 if unit < n else -INFINITY
+        if search.bias != NULL and unit < n:
+            search.padded_bias[unit] = search.bias[unit]
+            search.greatest_bias = max(search.greatest_bias, fabs(search.bias[unit]))
+
+
 cdef void open_search(
     Search* search, const Space* space, const double* codebook, Py_ssize_t n_units,
     const double* bias, int n_threads,
@@ -152,6 +174,8 @@ cdef void open_search(
     )
     if search.screens:
         lay_out_units(search, n_threads)
+    elif space.metric not in (COSINE, MINKOWSKI) and n_units >= DOUBLE_GROUP // 2:
+        lay_out_doubles(search)
 
 
 cdef void close_search(Search* search) noexcept nogil:

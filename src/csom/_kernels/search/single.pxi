@@ -1,5 +1,8 @@
 # One row at a time, with the units in the lanes. Nothing here allocates or enters OpenMP.
 
+cdef enum:
+    MAX_BOUND_GROUPS = 64
+
 cdef struct Single:
     double* values
     float* framed
@@ -11,6 +14,8 @@ cdef struct Single:
 
 cdef inline Py_ssize_t single_bytes(const Search* search) noexcept nogil:
     """Scratch space that find_single needs."""
+    if search.double_lanes != NULL:
+        return 8 * (search.space.padded + round_up(search.n_units, DOUBLE_GROUP)) + ALIGNMENT
     return 16 * search.space.padded + 4 * round_up(search.n_units, LANES) + ALIGNMENT
 
 
@@ -97,8 +102,39 @@ cdef inline Py_ssize_t only_unit_within(const Single* single, vec limit) noexcep
     return <Py_ssize_t>vectors[lowest_bit(lanes)] * LANES + lowest_bit(lanes)
 
 
+cdef vec bound_kth_score(const Single* single, Py_ssize_t k) noexcept nogil:
+    """A score that at least k units are within, and seldom many more, by halving a range.
+
+    Counting needs no branches, while a heap mispredicts several for each unit that it takes.
+    """
+    cdef vec least[MAX_BOUND_GROUPS]
+    cdef Py_ssize_t n_groups = min(ceil_div(4 * k, LANES), single.n_vectors), v, group = 0, _
+    cdef vec low, middle, count, one = v_splat(1), high = v_splat(0), infinity = v_splat(INFINITY)
+    for v in range(n_groups):
+        least[v] = infinity
+    for v in range(single.n_vectors):  # the least of every group of scores is some unit's
+        least[group] = v_min(v_load(single.scores + v * LANES), least[group])
+        group = 0 if group + 1 == n_groups else group + 1
+    low = infinity
+    for v in range(n_groups):
+        low = v_min(least[v], low)
+        high = v_min(v_if_less(least[v], infinity, v_sub(v_splat(0), least[v]), high), high)
+    low, middle, high = v_least(low), v_sub(v_splat(0), v_least(high)), infinity
+    for _ in range(12):
+        count = v_splat(0)
+        for v in range(n_groups):
+            count = v_if_less(middle, least[v], count, v_add(count, one))
+        count = v_splat(v_total(count))
+        low = v_if_less(count, v_splat(k), middle, low)
+        high = v_if_less(count, v_splat(k), high, middle)
+        middle = v_mul(v_add(low, high), v_splat(0.5))
+    return high
+
+
 cdef vec kth_score(const Single* single, Podium* podium) noexcept nogil:
-    """Borrows the podium, and leaves it empty."""
+    """Or a little more. Borrows the podium, and leaves it empty."""
+    if MAX_TILE_K < podium.k <= MAX_BOUND_GROUPS * LANES // 4:
+        return bound_kth_score(single, podium.k)
     cdef vec limit = v_splat(INFINITY)
     cdef Py_ssize_t v, unit
     cdef unsigned lanes
@@ -189,6 +225,9 @@ cdef void find_single(
 ) noexcept nogil:
     """Fill an empty podium. Its keys are distances if `measure` is set."""
     cdef Single single
+    if search.double_lanes != NULL:
+        settle_by_doubles(search, row, <double*>align(scratch), podium)
+        return
     if not search.screens:
         settle_all(search, row, <double*>align(scratch), podium)
         return
