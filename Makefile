@@ -26,6 +26,7 @@ pictures: build
 # Everything on the best instruction set, then the kernels' tests on each lower one.
 test: build
 	$(BIN)/pytest
+	PYTHONPATH=benchmarks $(BIN)/python -m wide --check
 	for isa in $(filter-out $(lastword $(ISAS)),$(ISAS)); do \
 		CSOM_ISA=$$isa $(BIN)/pytest -m kernels || exit 1; \
 	done
@@ -65,7 +66,6 @@ bench: build .venv-bench/.ready
 
 # Every public feature. ARGS takes patterns, such as ARGS='^selforg/ Map.winners'.
 bench-wide: build
-	$(BIN)/python -m pip install --quiet minisom
 	PYTHONPATH=benchmarks $(BIN)/python -m wide $(ARGS)
 
 build: $(VENV)/.built

@@ -11,6 +11,7 @@ from timing import best_time, print_header, print_machine, print_row, seconds
 import csom
 
 SIDE = 20
+MOST_FOR_PEER = 10_000_000  # entries: past this KMeans takes many minutes
 CASES = [  # rows, features, entries in a row, whether words follow Zipf's law
     (100_000, 50_000, 50, False),
     (100_000, 50_000, 50, True),
@@ -34,7 +35,7 @@ def make_rows(n: int, d: int, per_row: int, zipf: bool) -> sparse.csr_array:
 
 
 def one_pass(fit) -> float:
-    return (best_time(lambda: fit(5), 0.1)[0] - best_time(lambda: fit(2), 0.1)[0]) / 3
+    return (best_time(lambda: fit(4), 0.5)[0] - best_time(lambda: fit(1), 0.5)[0]) / 3
 
 
 def measure(X: sparse.csr_array, name: str) -> None:
@@ -42,12 +43,15 @@ def measure(X: sparse.csr_array, name: str) -> None:
         return csom.SOM((SIDE, SIDE), metric=metric, epochs=epochs, compute_labels=False).fit(X)
 
     start = X[: SIDE * SIDE].toarray()
-    peer = one_pass(lambda n: KMeans(SIDE * SIDE, init=start, max_iter=n, tol=0).fit(X))
+    peer = None
+    if X.nnz <= MOST_FOR_PEER:
+        peer = one_pass(lambda n: KMeans(SIDE * SIDE, init=start, max_iter=n, tol=0).fit(X))
     ours = [one_pass(lambda n, m=metric: som(m, n)) for metric in ("euclidean", "cosine")]
     default, fitted = best_time(som, 0.1)
     winners = best_time(lambda: fitted.predict(X), 0.5)[0]
-    epochs = (f"{seconds(time)} ({peer / time:.1f}x)" for time in ours)
-    print_row(name, f"{X.nnz:,}", seconds(peer), *epochs, seconds(default), seconds(winners))
+    epochs = (seconds(time) + (f" ({peer / time:.1f}x)" if peer else "") for time in ours)
+    theirs = seconds(peer) if peer else "not run"
+    print_row(name, f"{X.nnz:,}", theirs, *epochs, seconds(default), seconds(winners))
 
 
 if __name__ == "__main__":

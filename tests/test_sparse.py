@@ -128,6 +128,15 @@ def test_a_map_answers_for_sparse_rows(rng):
     assert m.winner(rows[[7]]) == m.winner(sparse.coo_array(X[7])) == m.winner(X[7])
 
 
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("name", ["distortion", "trustworthiness", "combined_error"])
+def test_the_measures_of_sparse_rows(rng, metric, name):
+    X = random_rows(rng, 300, 40, 0.5)
+    som = csom.SOM((4, 4), metric=metric, feature_weight=rng.random(40)).fit(X)
+    measure = getattr(csom.metrics, name)
+    assert measure(som, sparse.csr_array(X)) == pytest.approx(measure(som, X), rel=1e-9)
+
+
 @pytest.mark.parametrize("by", ["unit", "cluster"])
 def test_summaries_and_reports_of_sparse_rows(rng, by, tmp_path):
     X = random_rows(rng, 500, 12, 0.3)
@@ -145,7 +154,8 @@ def test_wide_rows_are_never_dense_and_their_topics_are_found(rng, metric):
     X, topics = documents(rng, 20_000, 100_000)  # 16 GB if dense
     tracemalloc.start()
     som = csom.SOM((5, 5), metric=metric, n_clusters=5, random_state=0).fit(X)
-    som.transform(X), som.score(X), csom.metrics.topographic_error(som, X)
+    som.transform(X), som.score(X), csom.metrics.trustworthiness(som, X)
+    csom.metrics.distortion(som, X), csom.cluster.summarize(som, X)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 400e6

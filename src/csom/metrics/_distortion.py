@@ -15,6 +15,7 @@ from csom._types import Floats, Indices
 from csom.metrics._winners import mean_over_rows
 
 _BLOCK_VALUES = 1 << 18
+_BLOCK_BYTES = 1 << 24
 
 Smoother = Callable[[Floats], Floats]
 
@@ -47,7 +48,7 @@ def distortion(
 
     table = source._read(X)
     winners = source.winners(table, n_jobs=n_jobs)
-    if source.metric == "euclidean":
+    if source.metric == "euclidean" and not table.sparse:
         costs = _costs_by_moments(source, table, winners, smooth)
     else:
         costs = _costs_by_distances(source, table, winners, smooth, n_threads)
@@ -75,10 +76,10 @@ def _costs_by_distances(
     source: Map, table: Table, winners: Indices, smooth: Smoother, n_threads: int
 ) -> Floats:
     costs, order = np.empty(table.n_rows), np.argsort(winners)
-    step = max(1, _BLOCK_VALUES // source.n_units)
+    step = max(1, min(_BLOCK_VALUES // source.n_units, _BLOCK_BYTES // table.row_bytes))
     for start in range(0, table.n_rows, step):
         rows = order[start : start + step]
         units, places = np.unique(winners[rows], return_inverse=True)
         weights = smooth(1.0 * (np.arange(source.n_units)[:, None] == units)).T[places]
-        costs[rows] = (weights * source.distances(table.take(rows), n_threads) ** 2).sum(axis=1)
+        costs[rows] = (weights * source.distances(table.select(rows), n_threads) ** 2).sum(axis=1)
     return costs

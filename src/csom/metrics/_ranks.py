@@ -1,12 +1,13 @@
 """Venna and Kaski's measures, which compare each row's neighbours in the data and on the map."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from csom._checks import check_count, make_generator
 from csom._config import thread_count
-from csom._map import as_map
+from csom._map import Map, as_map
 from csom._table import Table
 from csom._training.blas import in_blocks
 from csom._types import Floats, Indices
@@ -45,13 +46,12 @@ def _agreement(map: Any, X: Any, k: int, max_rows: int, seed: Any, from_map: boo
     n = len(chosen)
     if 2 * k >= n:
         raise ValueError(f"n_neighbors must be under half of the {n} rows compared, not {k}")
-    # Distances over different features would not compare, so gaps are filled.
-    rows = np.where(source._space.factor > 0, source.impute(table.take(chosen)), 0)
+    among_rows = _distances_among(source, table.select(chosen))
     units, places = np.unique(winners[chosen], return_inverse=True)
 
     def penalty(where: slice) -> float:
         block = np.arange(where.start, where.stop)
-        in_data = source._space.pairwise(Table(rows[where]), rows, 1)
+        in_data = among_rows(where)
         steps = lattice.offsets(units[places[where], None], units)
         lengths = np.einsum("ijk,ijk->ij", steps, steps).round(6)  # equal steps must tie
         on_map = lengths.take(places, axis=1)
@@ -61,6 +61,21 @@ def _agreement(map: Any, X: Any, k: int, max_rows: int, seed: Any, from_map: boo
 
     total = sum(in_blocks(penalty, n, max(16, _BLOCK_VALUES // n), thread_count()))
     return 1 - 2 * total / (n * k * (2 * n - 3 * k - 1))
+
+
+def _distances_among(source: Map, table: Table) -> Callable[[slice], Floats]:
+    """From some of the rows to all of them, or numbers that sort alike."""
+    space = source._space
+    if table.sparse:
+        from sklearn.metrics import pairwise_distances
+
+        scaled = space.normalise_sparse(table)
+        scaled.data *= space.factor[scaled.indices]
+        metric = "cosine" if space.metric == "cosine" else "euclidean"
+        return lambda where: pairwise_distances(scaled[where], scaled, metric=metric)
+    # Distances over different features would not compare, so gaps are filled.
+    rows = np.where(space.factor > 0, source.impute(table), 0)
+    return lambda where: space.pairwise(Table(rows[where]), rows, 1)
 
 
 def _expected_penalty(choosing: Floats, judging: Floats, k: int) -> float:
