@@ -52,6 +52,7 @@ def train(path: Path, store: str) -> None:
         X = zarr.open_array(path, mode="r")
     else:
         X = np.load(path, mmap_mode=None if store == "memory" else "r")
+    csom.Map(X[:1]).hits(X)  # a warm-up, which reads every row
     times = []
     for epochs in (None, EPOCHS):
         som = csom.SOM(SHAPE, epochs=epochs, compute_labels=False, random_state=0, verbose=False)

@@ -85,6 +85,10 @@ def test_the_stated_limits_are_those_of_the_code():
         "Rows that `plot": ["plot._training:_MAX_ROWS"],
         "Units that `plot": ["plot._nets:_LANDMARKS"],
         "Listed rows": ["report._findings:_MAX_LISTED"],
+        "Rows that the quality": [
+            "report._findings:_MAX_SAMPLED",
+            "report._findings:_MAX_SAMPLED_VALUES",
+        ],
         "Features on": ["report._findings:_MAX_FEATURES", "report._findings:_MAX_CODEBOOK_VALUES"],
         "Profiles": ["report._content:_MAX_PROFILES", "report._content:_PROFILE_FEATURES"],
         "Labels, those": ["report._content:_MAX_LABELS"],

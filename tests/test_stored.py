@@ -97,6 +97,17 @@ def test_a_store_is_read_once_an_epoch_and_never_whole(rng):
     assert counts == [2, 5]  # one pass checks the values
 
 
+def test_a_large_store_gives_its_samples_from_the_first_pass(rng, monkeypatch):
+    monkeypatch.setattr(dense, "_POOL_BYTES", 1 << 20)
+    X = blobs(rng, 400_000)
+    X[300_000:300_900] = 0.1 * X[300_000:300_900] + 40  # a rare group
+    spy, som = Spy(X), csom.SOM((6, 6), n_clusters=3, compute_labels=False, random_state=0)
+    expected, found = (som.fit(rows).map_ for rows in (X, spy))
+    assert np.array_equal(found.codebook, expected.codebook)
+    assert np.array_equal(found.clusters, expected.clusters)
+    assert sum(spy.reads) < 3 * len(X)  # the check, the last epoch, and the suspects
+
+
 def test_scattered_rows_come_back_in_the_order_asked(rng):
     X = blobs(rng)
     for n in (0, 1, 50, 30_000):

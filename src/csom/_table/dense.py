@@ -16,6 +16,7 @@ Task = Callable[["Table", Floats | None, int], Result]  # of some rows, their we
 _PACKED_BYTES = 1 << 24  # of the buffer for rows that need converting
 # A block is read twice in an epoch, so a mapped one should stay in the page cache meanwhile.
 _DIRECT_BYTES = 1 << 28
+_POOL_BYTES = 1 << 26  # of the rows that samples of a large table come from
 _BLOCK_ROWS = 1 << 20  # bounds what callers keep for each row of a block
 
 
@@ -55,6 +56,20 @@ class Table:
     def rows_in(self, n_bytes: int) -> int:
         """How many dense rows make a block of this size."""
         return min(max(1, n_bytes // (self.n_features * self.dtype.itemsize)), _BLOCK_ROWS)
+
+    @property
+    def sample_step(self) -> int:
+        """Samples of a large table should keep to the rows whose numbers are multiples of this.
+
+        A store remembers those. Every source keeps to them, so that all give the same map.
+        """
+        step = self.n_rows * self.row_bytes // _POOL_BYTES
+        return 1 if step < 4 or self.sparse else step | 1  # data often repeats at powers of two
+
+    def snap(self, rows: Indices) -> Indices:
+        """A sample's rows, moved onto `sample_step` if that leaves them well apart."""
+        step = self.sample_step
+        return rows - rows % step if 1 < step <= self.n_rows // (4 * len(rows)) else rows
 
     @property
     def visit_length(self) -> int:

@@ -66,10 +66,13 @@ class Data:
         )
 
     def spread_rows(self, n: int) -> Indices:
-        return spread_rows(n, self.table.n_rows, self.weights)
+        return self._snap(spread_rows(n, self.table.n_rows, self.weights))
 
     def rows_at(self, fractions: Floats) -> Indices:
-        return _rows_at(fractions, self.table.n_rows, self.weights)
+        return self._snap(_rows_at(fractions, self.table.n_rows, self.weights))
+
+    def _snap(self, rows: Indices) -> Indices:
+        return self.table.snap(rows) if self.weights is None else rows
 
     def filled(self, rows: Indices) -> Array:
         """Some rows, with the columns' means in their gaps, and normalised for cosine."""

@@ -39,7 +39,8 @@ def watch_step(data: Data, n_units: int) -> int:
     if data.space.metric == "hamming" or (table.sparse and table.n_features > DENSE_WIDTH):
         return 0
     step = table.n_rows // max(_WATCHED_PER_UNIT * n_units, _MIN_WATCHED)
-    return max(1, (step - 1) | 1)  # odd, since data often repeats at powers of two
+    unit = table.sample_step if step >= table.sample_step else 1
+    return unit * max(1, (step // unit - 1) | 1)  # odd, since data often repeats at powers of two
 
 
 def settle_rare_groups(

@@ -136,7 +136,7 @@ def _choose(table: Table, weights: Floats | None, rng: np.random.Generator) -> I
     candidates = None if weights is None else np.flatnonzero(weights)
     n = table.n_rows if candidates is None else len(candidates)
     chosen = np.arange(n) if n <= MAX_ROWS else np.sort(rng.choice(n, MAX_ROWS, replace=False))
-    return chosen if candidates is None else candidates[chosen]
+    return table.snap(chosen) if candidates is None else candidates[chosen]
 
 
 def _fill(source: Map, table: Table, chosen: Indices) -> Array:
