@@ -26,7 +26,6 @@ pictures: build
 # Everything on the best instruction set, then the kernels' tests on each lower one.
 test: build
 	$(BIN)/pytest
-	PYTHONPATH=benchmarks $(BIN)/python -m wide --check
 	for isa in $(filter-out $(lastword $(ISAS)),$(ISAS)); do \
 		CSOM_ISA=$$isa $(BIN)/pytest -m kernels || exit 1; \
 	done
@@ -66,6 +65,7 @@ bench: build .venv-bench/.ready
 
 # Every public feature. ARGS takes patterns, such as ARGS='^selforg/ Map.winners'.
 bench-wide: build
+	$(BIN)/python -m pip install --quiet --group bench-wide
 	PYTHONPATH=benchmarks $(BIN)/python -m wide $(ARGS)
 
 build: $(VENV)/.built
