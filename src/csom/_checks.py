@@ -83,6 +83,11 @@ def make_generator(random_state: Any) -> "np.random.Generator":
         ) from None
 
 
+def received(array: Array) -> Array:
+    """Fit for the kernels: what came from another process may be read-only, or lie unaligned."""
+    return array if array.flags.carray else array.copy()
+
+
 def frozen(array: Array) -> Array:
     array.flags.writeable = False
     return array

@@ -19,6 +19,11 @@ def look_up(per_unit: Array, winners: Indices, nothing: Any) -> Array:
     return found
 
 
+def count_codes(codes: Array, n_codes: int, weights: Array | None = None) -> Array:
+    """How many rows, or how much weight, each unit or class has. Code -1 counts for none."""
+    return np.bincount(codes + 1, weights, n_codes + 1)[1:]
+
+
 def encode_labels(y: Any, n_rows: int) -> tuple[Array, Indices]:
     """The distinct labels, and each row's place among them: -1 for None, NaN, NA or masked."""
     labels = as_labels(y)

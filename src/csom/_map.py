@@ -11,7 +11,7 @@ from csom import _parts, _storage
 from csom._checks import check_count, check_number, check_sample_weight, check_values, frozen
 from csom._config import thread_count
 from csom._kernels import engine
-from csom._labels import encode_labels, look_up, majority_codes
+from csom._labels import count_codes, encode_labels, look_up, majority_codes
 from csom._lattice import Lattice
 from csom._reader import Reader
 from csom._search import Term, find_winners, sum_over_winners
@@ -243,8 +243,8 @@ class Map(engine.Responder):
 
     def hits(self, X: Any) -> Indices:
         """How many rows each unit wins, in the lattice's shape."""
-        n = self.n_units
-        counts = self._add_up(lambda won, *_: np.bincount(won + 1, minlength=n + 1), X)[1:]
+        n = self.n_units  # so that the term does not take the map to Dask's workers
+        counts = self._add_up(lambda won, *_: count_codes(won, n), X)
         return counts if self._lattice is None else counts.reshape(self._lattice.shape)
 
     def umatrix(self) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 
 from csom._kernels import engine
 from csom._space import Space
-from csom._table import Table
+from csom._table import Table, add_results
 from csom._types import Array, Floats, Indices
 
 Found = tuple[Indices, Floats | None]
@@ -45,7 +45,7 @@ def sum_over_winners(
 ) -> Array:
     """The sum of a term over blocks of rows, with nothing kept for each row."""
     search = _Search(searcher, space, k, measure)
-    return table.fold(functools.partial(search.add_up, term), _add, weights, n_threads)
+    return table.fold(functools.partial(search.add_up, term), add_results, weights, n_threads)
 
 
 @dataclass(frozen=True)
@@ -88,10 +88,6 @@ class _Search:
 
         for where, rows in table.native_blocks(n_threads):
             yield where, functools.partial(search, rows)
-
-
-def _add(parts: list[Array]) -> Array:
-    return np.sum(parts, axis=0)
 
 
 def _join(parts: list[Found]) -> Found:

@@ -13,7 +13,7 @@ from sklearn.utils.validation import column_or_1d
 
 from csom._checks import VALUE_LIMIT, check_sample_weight, is_number
 from csom._estimators.base import MapEstimator
-from csom._labels import encode_labels
+from csom._labels import count_codes, encode_labels
 from csom._map import Map
 from csom._parts import as_labels
 from csom._table import Table, as_table, column_names, is_dask
@@ -63,7 +63,7 @@ def read_labels(y: Any, n_rows: int, weights: Floats | None) -> Labels:
                 f"Unknown label type: y is continuous, since it holds {label}. "
                 "Use a regressor, or pass the classes as text"
             )
-    totals = np.bincount(codes + 1, weights, len(classes) + 1)[1:]
+    totals = count_codes(codes, len(classes), weights)
     if not totals.any():
         raise ValueError("y has no class for any row that has weight")
     return Labels(classes, codes, totals / totals.sum())

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from csom._checks import received
 from csom._kernels import machine
 
 ISAS = ("baseline", "avx2", "avx512")
@@ -27,5 +28,5 @@ __all__ = ["AVAILABLE_ISAS", "ISA", "engine", "machine", "rebuild"]
 
 def rebuild(name: str, *arguments: Any) -> Any:
     """Unpickle a kernel object with this machine's engine, which may not be the sender's."""
-    aligned = (np.array(a) if isinstance(a, np.ndarray) else a for a in arguments)
-    return getattr(engine, name)(*aligned)
+    usable = (received(a) if isinstance(a, np.ndarray) else a for a in arguments)
+    return getattr(engine, name)(*usable)

@@ -9,6 +9,7 @@ import numpy as np
 from dask.base import compute, get_scheduler, persist
 from dask.delayed import delayed
 
+from csom._checks import received
 from csom._table.dense import Names, Result, Table, Task
 from csom._table.intake import as_table
 from csom._types import Array, Floats, Indices
@@ -41,7 +42,7 @@ class DaskTable(Table):
         self._chunks = [chunk for chunk, n in zip(chunks, lengths, strict=True) if n]
         stops = np.cumsum(lengths[lengths > 0]).tolist()
         self._spans = list(map(slice, [0, *stops], stops))
-        self._weights: tuple[Floats | None, list[Any]] = None, [None] * len(stops)
+        self._weights: tuple[Floats | None, list[Any]] = None, []
 
     def fold(
         self,
@@ -142,9 +143,7 @@ def _run(
     """One thread for each task: Dask runs as many tasks at once as it has threads."""
     piece = as_table(rows, names, name)
     piece.first_row = first_row
-    return task.function(
-        piece, None if weights is None else np.require(weights, None, ["C", "A"]), 1
-    )
+    return task.function(piece, None if weights is None else received(weights), 1)
 
 
 def _take(rows: Array, chosen: Indices) -> Array:

@@ -20,6 +20,11 @@ _POOL_BYTES = 1 << 26  # of the rows that samples of a large table come from
 _BLOCK_ROWS = 1 << 20  # bounds what callers keep for each row of a block
 
 
+def add_results(parts: list[Array]) -> Array:
+    """The merge of a fold whose task gives totals."""
+    return np.sum(parts, axis=0)
+
+
 class Table:
     """A 2-D array of numbers, in any layout, that is never changed and never copied whole."""
 

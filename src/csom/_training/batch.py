@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from csom._checks import received
 from csom._kernels import engine
 from csom._lattice import Lattice
 from csom._space import Space
@@ -45,7 +46,7 @@ class Pass:
     watch: int  # report on every row whose number is a multiple of this; on none if 0
 
     def __call__(self, table: Table, weights: Floats | None, n_threads: int) -> Outcome:
-        measure, codebook = self.space.measure, _own(self.codebook)
+        measure, codebook = self.space.measure, received(self.codebook)
         kind = engine.SparseSearcher if table.sparse else engine.Searcher
         searcher = kind(measure, codebook, None, n_threads)
         tally = engine.Tally(measure, len(codebook), table.n_rows, self.gaps)
@@ -111,10 +112,10 @@ class Batch:
         # A map only gets rougher as it trains, so pruning that lost is not tried again soon.
         self._unpruned_epochs = 4 if outcome.pruning_lost else self._unpruned_epochs - 1
 
-        sums = _own(outcome.sums)
+        sums = received(outcome.sums)
         error = engine.mean_distance(data.space.measure, sums, gaps)
         if self._categories and outcome.votes is not None:
-            votes = _own(outcome.votes)
+            votes = received(outcome.votes)
             self._geometry.smooth(votes, self._neighborhood, radius, n_threads)
             self._categories.write_majorities(votes, codebook)
         else:
@@ -132,11 +133,6 @@ class Batch:
             lambda: {"codebook": codebook},
             lambda saved: np.copyto(codebook, saved["codebook"]),
         )
-
-
-def _own(values: Floats) -> Floats:
-    """What came from another process may be read-only, or lie at an odd address."""
-    return values if values.flags.carray else values.copy()
 
 
 def _room_for_hints(table: Table, n_units: int) -> Array | None:

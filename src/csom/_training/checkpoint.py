@@ -16,7 +16,7 @@ import numpy as np
 import csom
 from csom._formats import native
 from csom._formats.atomic import remove_drafts, write_atomically
-from csom._table import Table
+from csom._table import Table, add_results
 from csom._training.data import Data, even_fractions
 from csom._types import Array, Floats
 
@@ -59,7 +59,7 @@ class Checkpoint:
         table, columns = data.table, data.columns
         exact = {"X": [table.n_rows, table.names], **settings}
         task = functools.partial(_sum_by_place, columns.low)
-        sums = table.fold(task, lambda parts: np.sum(parts, 0), data.weights, data.n_threads)
+        sums = table.fold(task, add_results, data.weights, data.n_threads)
         close = {"sample_weight": sums[:1], "X": np.r_[sums[1:], columns.low], **curves}
         for name, value in _plain(exact).items():
             if self._header.setdefault("settings", {}).setdefault(name, value) != value:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from csom._labels import count_codes
 from csom._table import Table
 from csom._training.data import DENSE_WIDTH, Data, spread_rows
 from csom._types import Array, Floats, Indices
@@ -51,7 +52,7 @@ def settle_rare_groups(
     suspects = _find_suspects(data, codebook, step, weights, winners, distances, error)
     if suspects is None:
         return
-    loads = np.bincount(winners + 1, weights, len(codebook) + 1)[1:]
+    loads = count_codes(winners, len(codebook), weights)
     # [i, j]: row j would rather be with row i than with its unit
     together = _measure(data, suspects.rows, suspects.rows) < 0.7 * suspects.errors
     moved: list[int] = []
@@ -96,7 +97,7 @@ def _find_suspects(
     far = far[np.argsort(winners[far], kind="stable")[::thinning]]
     rows = data.space.normalise(data.table.take(far * step).astype(np.float64))
     first, second = np.arange(2 * len(far)).reshape(2, -1)
-    errors = data.space.measure.paired(np.r_[rows, codebook[winners[far]]], first, second, 1)
+    errors = data.space.paired(np.r_[rows, codebook[winners[far]]], first, second, 1)
     return _Suspects(rows, thinning * weights[far], winners[far], errors, least)
 
 

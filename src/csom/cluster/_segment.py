@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from csom._checks import check_sample_weight, is_integer
+from csom._labels import count_codes
 from csom._map import Map, as_map
 from csom._table import Table
 from csom._types import Floats, Indices
@@ -91,7 +92,7 @@ def _run_clusterer(
         n = source.n_units
 
         def loads(winners: Indices, _: None, weights: Floats | None) -> Floats:
-            return np.bincount(winners + 1, weights, n + 1)[1:].astype(float)
+            return count_codes(winners, n, weights).astype(float)
 
         options["sample_weight"] = source._add_up(loads, table, 1, False, weights, n_jobs)
     space = source._space

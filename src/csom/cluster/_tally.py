@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from csom._checks import VALUE_LIMIT
-from csom._labels import look_up
+from csom._labels import count_codes, look_up
 from csom._map import Map
 from csom._table import Table
 from csom._table.sparse import SparseTable
@@ -55,7 +55,7 @@ class Tally:
 
     def add(self, where: slice, rows: Array, winners: Indices) -> None:
         n_units, n_labels = self.label_hits.shape
-        self.hits += np.bincount(winners + 1, minlength=n_units + 1)[1:]
+        self.hits += count_codes(winners, n_units)
         if self.labels is not None:
             self.label_hits += sparse_counts(winners, n_units, self.labels[1][where], n_labels)
         places, n = look_up(self.owners, winners, -1) + 1, self._moments.shape[1]

@@ -31,6 +31,6 @@ def combined_error(map: Any, X: Any, sample_weight: Any = None, n_jobs: int | No
 
 def _path_lengths(source: Map, first: Indices, second: Indices, n_threads: int) -> Floats:
     edges, n = source._need_lattice("combined_error").edges(), source.n_units
-    lengths = source._space.measure.paired(source.codebook, *edges, n_threads)
+    lengths = source._space.paired(source.codebook, *edges, n_threads)
     ends = np.concatenate(edges), np.concatenate(edges[::-1])
     return engine.path_lengths(csr_array((np.tile(lengths, 2), ends), (n, n)), first, second)

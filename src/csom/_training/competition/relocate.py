@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from csom._kernels import engine
+from csom._labels import count_codes
 from csom._search import find_winners
 from csom._table import Table
 from csom._training.data import Data
@@ -54,7 +55,7 @@ def draw_pool(data: Data, n_units: int, rng: np.random.Generator) -> Data:
 
 
 def dead_units(data: Data, winners: Indices, n_units: int) -> Array:
-    return np.bincount(winners + 1, data.weights, n_units + 1)[1:] == 0
+    return count_codes(winners, n_units, data.weights) == 0
 
 
 def place_units(data: Data, costs: Floats, n: int, rng: np.random.Generator) -> Floats:
@@ -124,7 +125,7 @@ def least_useful(data: Data, codebook: Floats, n: int) -> Indices:
     Two close units each look useless beside the other, so a chosen unit's nearest is spared.
     """
     winners, costs = compete(data, codebook, 2)
-    losses = np.bincount(winners[:, 0] + 1, costs[:, 1] - costs[:, 0], len(codebook) + 1)[1:]
+    losses = count_codes(winners[:, 0], len(codebook), costs[:, 1] - costs[:, 0])
     nearest = compete(data.subset(codebook), codebook, 2)[0]
     chosen: list[int] = []
     spared: set[int] = set()
